@@ -1,0 +1,1 @@
+"""What runs beside the sensor. It never imports torch or onnx."""

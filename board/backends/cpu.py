@@ -1,0 +1,23 @@
+"""ONNX Runtime on the CPU."""
+
+from collections.abc import Mapping
+
+from sigedge.board.backends.base import Backend
+from sigedge.core.arrays import Array
+
+
+class CpuBackend(Backend):
+    """Computes on the calling thread: these graphs are so small that runners do better to split batches."""
+
+    def __init__(self, graph: bytes) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def run(self, inputs: Mapping[str, Array]) -> list[Array]:
+        return self._session.run(self._outputs, inputs)

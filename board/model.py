@@ -1,0 +1,69 @@
+"""What `sigedge.load` returns: a bundle with the runner of its task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NoReturn, TypeVar
+
+from sigedge.board.backends.base import Backend, GraphOpener
+from sigedge.core.bundle import Bundle
+from sigedge.core.errors import SigedgeError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+class Model(ABC):
+    """Base of the runners. Each overrides `stream` and the method named after its task."""
+
+    def __init__(self, bundle: Bundle, open_graph: GraphOpener, threads: int = 1) -> None:
+        self.bundle = bundle
+        self.manifest = bundle.manifest
+        self.threads = threads
+        self._open_graph = open_graph
+        self._backends: dict[str, Backend] = {}
+        self._pool = ThreadPoolExecutor(threads, "sigedge")  # starts no thread until it has work
+
+    def denoise(self, *args: Any, **options: Any) -> Any:
+        self._refuse("denoise")
+
+    def compress(self, *args: Any, **options: Any) -> Any:
+        self._refuse("compress")
+
+    @abstractmethod
+    def stream(self, *args: Any, **options: Any) -> Any:
+        """The model's task on data that arrives in pieces: an object with `push` and `flush`."""
+
+    @abstractmethod
+    def usual_call(self) -> tuple[str, Callable[[], object]]:
+        """One real-time step on simulated data, for timing: its description and the call."""
+
+    def backend(self, graph: str) -> Backend:
+        """The named graph, opened on first use."""
+        if graph not in self._backends:
+            self._backends[graph] = self._open_graph(graph)
+        return self._backends[graph]
+
+    def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+        """`work` on each job, in order, on up to `threads` threads."""
+        jobs = list(jobs)
+        if self.threads == 1 or len(jobs) < 2:
+            return [work(job) for job in jobs]
+        return list(self._pool.map(work, jobs))
+
+    def close(self) -> None:
+        """Release threads and device memory."""
+        self._pool.shutdown()
+        while self._backends:
+            self._backends.popitem()[1].close()
+
+    def __enter__(self) -> "Model":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _refuse(self, task: str) -> NoReturn:
+        raise SigedgeError(
+            f"The model {self.manifest.name} is made to {self.manifest.task}, not to {task}. Load another."
+        )

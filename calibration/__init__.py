@@ -1,0 +1,1 @@
+"""Sensor corrections, and activation ranges for INT8."""

@@ -1,0 +1,1 @@
+"""Corrections and noise profiles of sensors."""

@@ -1,0 +1,118 @@
+"""The training loop of every method."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from sigedge.core.errors import SigedgeError
+from sigedge.core.progress import Progress, silent
+from sigedge.sdk.training.checkpoint import RunState, Weights, load_checkpoint, save_checkpoint
+from sigedge.sdk.training.course import Course
+
+DEFAULT_MINUTES = 5.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How long to train. The first limit reached ends the run; with `steps` alone it is repeatable."""
+
+    minutes: float | None = None
+    steps: int | None = None
+    seed: int = 0
+    threads: int | None = None
+    checkpoint: Path | None = None  # resumed from if it exists
+    progress: Progress = silent
+    clock: Callable[[], float] = time.monotonic
+
+    def share_done(self, state: RunState) -> float:
+        minutes = self.minutes or (math.inf if self.steps else DEFAULT_MINUTES)
+        return min(1.0, max(state.seconds / (60 * minutes), state.steps / (self.steps or math.inf)))
+
+
+def fit(build_course: Callable[[], Course], plan: Plan) -> tuple[Any, dict[str, Any]]:
+    """Train, and return the course with its best weights on the CPU, and an account for the manifest."""
+    torch.manual_seed(plan.seed)
+    if plan.threads:
+        torch.set_num_threads(plan.threads)
+    course = build_course()
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    course.module.to(device)
+    run = _Run(course, plan)
+    try:
+        run.train()
+    except KeyboardInterrupt:
+        run.save()
+        raise
+    course.module.load_state_dict(run.best)
+    course.module.cpu().eval()
+    account = {
+        "steps": run.state.steps,
+        "minutes": round(run.state.seconds / 60, 2),
+        "seed": plan.seed,
+        "device": device,
+        "stopped_early": plan.share_done(run.state) < 1,
+        "validation_db": run.state.best_db,
+        "history": run.state.history,
+    }
+    return course, account
+
+
+class _Run:
+    def __init__(self, course: Course, plan: Plan) -> None:
+        self.course, self.plan = course, plan
+        self.groups = [group for optimizer in course.optimizers for group in optimizer.param_groups]
+        self.starting_rates = [group["lr"] for group in self.groups]
+        self.state, self.best = RunState(), Weights()
+        if plan.checkpoint and plan.checkpoint.exists():
+            self.state, self.best = load_checkpoint(plan.checkpoint, course)
+            self.groups = [group for optimizer in course.optimizers for group in optimizer.param_groups]
+        else:
+            self._validate()  # so that fine-tuning never ends worse than it began
+
+    def train(self) -> None:
+        state, course, plan = self.state, self.course, self.plan
+        started = plan.clock() - state.seconds
+        while plan.share_done(state) < 1 and state.flat_validations < course.patience_validations:
+            factor = course.rate_factor(plan.share_done(state), state.flat_validations)
+            for group, rate in zip(self.groups, self.starting_rates, strict=True):
+                group["lr"] = rate * factor
+            # Seeded by the step, so that a resumed run draws what an unbroken one would have.
+            self._require_finite("loss", course.step(np.random.default_rng([plan.seed, state.steps])))
+            state.steps += 1
+            state.seconds = plan.clock() - started
+            if state.steps % course.validate_every_steps == 0 or plan.share_done(state) >= 1:
+                self._validate()
+            plan.progress(plan.share_done(state), f"step {state.steps}, best {state.best_db:.2f} dB")
+
+    def save(self) -> None:
+        if self.plan.checkpoint:
+            save_checkpoint(self.plan.checkpoint, self.course, self.state, self.best)
+
+    def _validate(self) -> None:
+        state, module = self.state, self.course.module
+        module.eval()
+        with torch.no_grad():
+            score_db = self.course.validate()
+        module.train()
+        self._require_finite("validation score", score_db)
+        state.history.append((state.steps, round(score_db, 3)))
+        state.flat_validations += 1
+        if score_db > state.best_db:
+            state.best_db, state.flat_validations = score_db, 0
+            self.best = {name: value.detach().clone() for name, value in module.state_dict().items()}
+        self.save()
+
+    def _require_finite(self, name: str, value: float) -> None:
+        if not math.isfinite(value):
+            checkpoint = self.plan.checkpoint
+            kept = f" The last good state is in {checkpoint}." if checkpoint and checkpoint.exists() else ""
+            raise SigedgeError(
+                f"Training diverged: the {name} is {value} at step {self.state.steps}.{kept} "
+                "Check the data for extreme values, or try another --seed."
+            )

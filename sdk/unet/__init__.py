@@ -1,0 +1,1 @@
+"""The APSTF U-Net denoisers."""

@@ -1,0 +1,17 @@
+"""Signal models that run beside the sensor."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sigedge.api import Recording, SigedgeError, decompress, load, read, write
+
+__all__ = ["Recording", "SigedgeError", "decompress", "load", "read", "write"]
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that `sigedge --help` does not wait for NumPy.
+    if name not in __all__:
+        raise AttributeError(f"module 'sigedge' has no attribute {name!r}")
+    import importlib
+
+    return getattr(importlib.import_module("sigedge.api"), name)

@@ -1,0 +1,59 @@
+"""What the `train` commands share: their options, and the way from a plan to a saved bundle."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sigedge.cli.display import print_table, progress_bar
+from sigedge.core.storage import refuse_overwriting
+
+if TYPE_CHECKING:
+    from sigedge.core.bundle import Bundle
+    from sigedge.sdk.training.loop import Plan
+
+preset_option = click.option("--preset", type=click.Choice(["edge", "paper"]), default="edge")
+start_option = click.option("--from", "start", metavar="MODEL", help="Fine-tune this bundle or built-in.")
+
+
+def plan_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options that `train_and_save` takes as keywords."""
+    options = (
+        click.option(
+            "-o", "--output", required=True, type=click.Path(path_type=Path), help="Bundle to write."
+        ),
+        click.option("--minutes", type=click.FloatRange(0, min_open=True), help="Time limit; 5 by default."),
+        click.option(
+            "--steps", type=click.IntRange(1), help="Step limit. Alone, it makes the run repeatable."
+        ),
+        click.option("--seed", type=click.IntRange(0), default=0),
+        click.option("--threads", type=click.IntRange(1), help="CPU threads; all by default."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def train_and_save(
+    train: Callable[["Plan"], "Bundle"], inputs: Iterable[str | Path], output: Path, **limits: Any
+) -> "Bundle":
+    """Run `train` with a progress bar and a checkpoint beside `output`, then save and describe the bundle."""
+    from sigedge.sdk.training.loop import Plan
+
+    refuse_overwriting(output, inputs)
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    if checkpoint.exists():
+        click.echo(f"Resuming from {checkpoint}", err=True)
+    try:
+        with progress_bar("Training") as progress:
+            bundle = train(Plan(checkpoint=checkpoint, progress=progress, **limits))
+    except KeyboardInterrupt:
+        click.echo("\nStopped. Run the same command again to resume.", err=True)
+        raise click.exceptions.Exit(130) from None
+    bundle = bundle.updated(name=output.stem)
+    bundle.save(output)
+    checkpoint.unlink(missing_ok=True)
+    print_table((), ((name, f"{score:.2f}") for name, score in bundle.manifest.scores.items()))
+    click.echo(f"Wrote {output}")
+    return bundle

@@ -1,0 +1,1 @@
+"""What every part shares: recordings, bundles, metrics, simulators and baselines."""

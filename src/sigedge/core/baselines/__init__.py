@@ -1,0 +1,1 @@
+"""The classical methods that a user would pick instead."""

@@ -1,0 +1,5 @@
+"""Recordings and the files that hold them."""
+
+from sigedge.core.recording.recording import Recording
+
+__all__ = ["Recording"]

@@ -1,0 +1,1 @@
+"""Seeded NumPy simulators of signals and sensor noise."""
