@@ -27,6 +27,9 @@ class Model(ABC):
     def denoise(self, *args: Any, **options: Any) -> Any:
         self._refuse("denoise")
 
+    def separate(self, *args: Any, **options: Any) -> Any:
+        self._refuse("separate")
+
     def compress(self, *args: Any, **options: Any) -> Any:
         self._refuse("compress")
 

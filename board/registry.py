@@ -13,6 +13,7 @@ RUNNERS = {
     "series": "sigedge.board.denoise.series:SeriesDenoiser",
     "spectrum": "sigedge.board.denoise.spectrum:SpectrumDenoiser",
     "fir": "sigedge.board.denoise.fir:FirDenoiser",
+    "separator": "sigedge.board.separate.runner:Separator",
     "codec": "sigedge.board.codec.runner:Codec",
 }
 

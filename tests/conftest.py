@@ -27,7 +27,7 @@ def measured_data():
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
-    """Runs `sigedge ARGUMENTS` in an empty folder, checks that it ends as expected, and returns its output."""
+    """Runs `sigedge ARGUMENTS` in an empty folder, checks how it ends, and returns its output."""
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, fails=False):

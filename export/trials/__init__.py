@@ -18,6 +18,7 @@ _BUILDERS = {
     "series": "sigedge.export.trials.series:make_trial",
     "spectrum": "sigedge.export.trials.spectrum:make_trial",
     "fir": "sigedge.export.trials.spectrum:make_trial",
+    "separator": "sigedge.export.trials.separation:make_trial",
     "codec": "sigedge.export.trials.codec:make_trial",
 }
 

@@ -1,5 +1,6 @@
 """Recordings and the files that hold them."""
 
+from sigedge.core.recording.files import read, write
 from sigedge.core.recording.recording import Recording
 
-__all__ = ["Recording"]
+__all__ = ["Recording", "read", "write"]
