@@ -1,6 +1,20 @@
 """Recordings and the files that hold them."""
 
-from sigedge.core.recording.files import read, write
-from sigedge.core.recording.recording import Recording
+from sigedge.core.recording.description import describe
+from sigedge.core.recording.files import check_output, read, write
+from sigedge.core.recording.mapped import create_rows, open_rows
+from sigedge.core.recording.options import ReadArguments
+from sigedge.core.recording.recording import Column, Recording, Source
 
-__all__ = ["Recording", "read", "write"]
+__all__ = [
+    "Column",
+    "ReadArguments",
+    "Recording",
+    "Source",
+    "check_output",
+    "create_rows",
+    "describe",
+    "open_rows",
+    "read",
+    "write",
+]
