@@ -20,6 +20,8 @@ class Model(ABC):
         self.bundle = bundle
         self.manifest = bundle.manifest
         self.threads = threads
+        self.runs_on = "cpu fp32"
+        self.fallback: str | None = None  # why it does not run where its deployment's self-test chose
         self._open_graph = open_graph
         self._backends: dict[str, Backend] = {}
         self._pool = ThreadPoolExecutor(threads, "sigedge")  # starts no thread until it has work
@@ -40,6 +42,10 @@ class Model(ABC):
     @abstractmethod
     def usual_call(self) -> tuple[str, Callable[[], object]]:
         """One real-time step on simulated data, for timing: its description and the call."""
+
+    def budget_settings(self, budget_ms: float) -> dict[str, Any]:
+        """Manifest settings that fit a latency budget, for models that can trade accuracy for time."""
+        return {}
 
     def backend(self, graph: str) -> Backend:
         """The named graph, opened on first use."""

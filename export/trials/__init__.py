@@ -19,6 +19,7 @@ _BUILDERS = {
     "spectrum": "sigedge.export.trials.spectrum:make_trial",
     "fir": "sigedge.export.trials.spectrum:make_trial",
     "separator": "sigedge.export.trials.separation:make_trial",
+    "search": "sigedge.export.trials.separation:make_trial",
     "codec": "sigedge.export.trials.codec:make_trial",
 }
 

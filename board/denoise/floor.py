@@ -1,0 +1,38 @@
+"""Estimates of the noise spectrum that steps, bursts and tones do not raise."""
+
+import numpy as np
+
+from sigedge.core.arrays import Array
+
+FRAME_SAMPLES = 64
+_TAPER = np.hanning(FRAME_SAMPLES + 1)[1:-1].astype(np.float32)  # a frame has one step fewer than samples
+_STEP_POWER = 4 * np.sin(np.pi * np.arange(1, FRAME_SAMPLES // 2 + 1) / FRAME_SAMPLES) ** 2
+# The median of a periodogram's bin is ln 2 of its mean.
+_TO_DENSITY = (1 / (np.log(2) * np.sum(_TAPER**2) * _STEP_POWER)).astype(np.float32)
+_BINS_PER_GROUP = 4
+
+
+def power(spectrum: Array) -> Array:
+    return spectrum.real**2 + spectrum.imag**2
+
+
+def quick_median(values: Array) -> Array:
+    """The upper median along the last axis. On short rows, a vectorised sort is ten times np.median's speed."""
+    return np.sort(values, axis=-1)[..., values.shape[-1] // 2]
+
+
+def typical_density(rows: Array) -> Array:
+    """[rows, 32]: the median frame's power at 1/64 to 1/2 cycle a sample. White noise gives its variance."""
+    frames = rows[:, : rows.shape[1] // FRAME_SAMPLES * FRAME_SAMPLES].reshape(len(rows), -1, FRAME_SAMPLES)
+    # Differencing keeps a strong slow signal from leaking into the upper bins.
+    steps = frames[..., 1:] - frames[..., :-1]
+    steps *= _TAPER
+    per_frame = power(np.fft.rfft(steps, FRAME_SAMPLES)[..., 1:])
+    return quick_median(np.ascontiguousarray(per_frame.transpose(0, 2, 1))) * _TO_DENSITY
+
+
+def noise_floor(rows: Array) -> Array:
+    """[rows]: the deviation of white noise as strong as the quiet end of each row's spectrum."""
+    groups = typical_density(rows).reshape(len(rows), -1, _BINS_PER_GROUP).sum(axis=-1)
+    # The very quietest group is often the converter's anti-alias filter.
+    return np.sqrt(np.sort(groups, axis=-1)[:, 1] / _BINS_PER_GROUP)

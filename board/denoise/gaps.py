@@ -1,0 +1,31 @@
+"""Stand-ins for unknown samples, so that filters can run across gaps and past the ends."""
+
+import numpy as np
+
+from sigedge.core.arrays import Array
+
+
+def fill_gaps(row: Array, known: Array) -> Array:
+    """[samples] with each gap crossfaded between mirror images of its two sides.
+
+    A mirror continues both the level and the noise. A straight line would read as a stretch without noise.
+    """
+    places, values = np.flatnonzero(known), row[known]
+    if places.size in (0, row.size):
+        return np.where(known, row, 0)
+    first, last = places[0], places[-1]
+    if last - first + 1 == places.size:
+        return np.pad(values, (first, row.size - 1 - last), mode="reflect")
+    missing = np.flatnonzero(~known)
+    rank = missing - np.arange(missing.size)  # known samples before each missing one
+    since = missing - places[np.maximum(rank - 1, 0)]
+    until = places[np.minimum(rank, places.size - 1)] - missing
+    mirrored = np.concatenate([values, values[-2:0:-1]])
+    # The nearest samples stand in for a lone missing one; a longer gap mirrors about them.
+    lone = since + until == 2
+    from_before = mirrored[(rank - 1 - since + lone) % mirrored.size]
+    from_after = mirrored[(rank + until - lone) % mirrored.size]
+    after_weight = np.where(missing < first, 1, np.where(missing > last, 0, since / np.maximum(since + until, 1)))
+    filled = row.copy()
+    filled[missing] = from_before + after_weight * (from_after - from_before)
+    return filled

@@ -1,0 +1,113 @@
+"""The runner of time-series denoisers."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from sigedge.board.denoise import windows
+from sigedge.board.denoise.denoiser import Denoiser
+from sigedge.board.denoise.mains import MAX_SAMPLES_PER_CYCLE
+from sigedge.board.denoise.options import Options
+from sigedge.board.denoise.stream import SeriesStream
+from sigedge.core.arrays import Array
+from sigedge.core.errors import SigedgeError
+from sigedge.core.progress import Progress
+
+GRAPH = "denoiser"
+BATCH_WINDOWS = 24  # the largest batch whose working arrays stay in the CPU's cache
+MAX_CHANNELS = 4096
+_BLOCK_SAMPLES = 1 << 20
+
+
+class SeriesDenoiser(Denoiser):
+    """Runs a graph that maps windows to the noise in their hop. Channels are denoised independently."""
+
+    def stream(self, channels: int = 1, **options: Any) -> SeriesStream:
+        return self._stream(channels, self.checked_options(options))
+
+    def usual_call(self) -> tuple[str, Callable[[], object]]:
+        stream, chunk = self.stream(channels=3), np.random.default_rng(0).normal(size=(3, 1024))
+        stream.push(np.tile(chunk, 4))
+        signal = np.random.default_rng(1).normal(size=(8, 3, 1024))  # repeating one chunk would make tones
+        turns = iter(range(1 << 62))
+        return "push of 3 x 1,024 samples", lambda: stream.push(signal[next(turns) % len(signal)])
+
+    def delay_cost_db(self, delay_samples: int) -> float:
+        """The SNR given up against the longest delay, as measured on the model's validation data."""
+        delays, costs_db = zip(*self.manifest.settings.get("delay_costs_db", [(1, 0.0)]), strict=True)
+        return float(np.interp(np.log(delay_samples), np.log(delays), costs_db))
+
+    def _stream(self, channels: int, options: Options) -> SeriesStream:
+        if not isinstance(channels, int | np.integer) or not 1 <= channels <= MAX_CHANNELS:
+            raise SigedgeError(
+                f"Got {channels!r} channels, and a denoiser takes 1 to {MAX_CHANNELS}. "
+                "If the array is [samples, channels], transpose it."
+            )
+        delay_samples = min(options.delay_samples or windows.MAX_DELAY_SAMPLES, windows.MAX_DELAY_SAMPLES)
+        if delay_samples < windows.MIN_DELAY_SAMPLES:
+            raise SigedgeError(f"delay_samples is {delay_samples}. Give {windows.MIN_DELAY_SAMPLES} or more.")
+        self.backend(GRAPH)  # opened here, before threads race for it
+        prepare = partial(windows.prepare, mains_cycles_per_sample=_mains(options), despike=options.despike)
+        cost_db = self.delay_cost_db(delay_samples)
+        return SeriesStream(partial(self._denoise_hops, prepare), channels, delay_samples, cost_db)
+
+    def _denoise_rows(self, rows: Array, out: Array, options: Options, progress: Progress) -> None:
+        channels, samples = rows.shape
+        if samples <= 16 < channels:
+            raise SigedgeError(
+                f"The shape {rows.shape} reads as {channels} channels of {samples} samples. "
+                "Transpose it to [channels, samples]."
+            )
+        stream, done = self._stream(channels, options), 0
+        block_samples = max(windows.WINDOW_SAMPLES, _BLOCK_SAMPLES // channels)
+        for start in range(0, samples, block_samples):
+            finished = stream.push(rows[:, start : start + block_samples])
+            out[:, done : done + finished.shape[1]] = finished
+            done += finished.shape[1]
+            progress(min(1.0, (start + block_samples) / samples), "")
+        out[:, done:] = stream.flush()
+
+    def _denoise_hops(self, prepare: Callable[[Array], windows.Prepared], seen: Array, hop_samples: int) -> Array:
+        channels, hops, seen_samples = seen.shape
+        finished = np.empty((channels, hops, hop_samples))
+        backend, graph_inputs = self.backend(GRAPH), self.manifest.graphs[GRAPH].inputs
+
+        def finish(batch: tuple[slice, slice]) -> None:
+            raw = seen[batch].reshape(-1, seen_samples)
+            if seen_samples < windows.WINDOW_SAMPLES:
+                raw = np.hstack([raw, np.full((len(raw), windows.WINDOW_SAMPLES - seen_samples), np.nan)])
+            prepared = prepare(raw)
+            (noise,) = backend.run({one.name: prepared.inputs[one.name] for one in graph_inputs})
+            denoised = raw[:, windows.HOP] - (prepared.interference + prepared.noise_level * noise)
+            finished[batch] = denoised[:, :hop_samples].reshape(finished[batch].shape)
+
+        hops_each = min(hops, BATCH_WINDOWS)
+        self.map(finish, product(_slices(channels, BATCH_WINDOWS // hops_each), _slices(hops, hops_each)))
+        return finished
+
+
+def _slices(total: int, each: int) -> list[slice]:
+    return [slice(start, start + each) for start in range(0, total, each)]
+
+
+def _mains(options: Options) -> float | None:
+    """The mains frequency in cycles a sample, if its removal was asked for."""
+    mains_hz, rate_hz = options.mains_hz, options.rate_hz
+    if mains_hz is None:
+        return None
+    if rate_hz is None:
+        raise SigedgeError("Removing mains hum needs the sample rate. Give rate_hz (--rate).")
+    if rate_hz <= 2.1 * mains_hz:
+        raise SigedgeError(
+            f"At {rate_hz:g} Hz, {mains_hz:g} Hz mains is too near or past half the sample rate. "
+            "Give the frequency that it aliases to, or sample faster."
+        )
+    if rate_hz > MAX_SAMPLES_PER_CYCLE * mains_hz:
+        raise SigedgeError(
+            f"Removing {mains_hz:g} Hz mains works up to {MAX_SAMPLES_PER_CYCLE * mains_hz:g} samples a second, "
+            f"and the rate is {rate_hz:g}. Decimate first."
+        )
+    return mains_hz / rate_hz

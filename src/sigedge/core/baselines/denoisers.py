@@ -1,0 +1,66 @@
+"""Classical denoisers of [rows, samples]."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pywt
+from scipy import fft, ndimage, signal
+
+from sigedge.core.arrays import Array
+
+Filter = Callable[[Array], Array]
+
+_WAVELET = "sym8"
+_MEDIAN_TO_DEVIATION = 1.4826
+
+
+def wavelet_threshold(noisy: Array, levels: int = 3, mode: str = "soft") -> Array:
+    """Donoho's universal threshold on sym8. The defaults are the papers' baseline."""
+    samples, mean = noisy.shape[-1], noisy.mean(axis=-1, keepdims=True)
+    levels = max(1, min(levels, pywt.dwt_max_level(samples, _WAVELET)))
+    approximation, *details = pywt.wavedec(noisy - mean, _WAVELET, level=levels)
+    threshold = _noise_deviation(noisy) * np.sqrt(2 * np.log(samples))
+    if mode == "soft":
+        details = [detail - np.clip(detail, -threshold, threshold) for detail in details]
+    else:
+        details = [detail * (np.abs(detail) > threshold) for detail in details]
+    return mean + pywt.waverec([approximation, *details], _WAVELET)[..., :samples]
+
+
+def savitzky_golay(noisy: Array, window: int, order: int = 2) -> Array:
+    return signal.savgol_filter(noisy, window, order)
+
+
+def spectral_wiener(noisy: Array, smoothing_bins: int) -> Array:
+    """A Wiener filter made from each row's own smoothed cosine spectrum."""
+    mean = noisy.mean(axis=-1, keepdims=True)
+    coefficients = fft.dct(noisy - mean, norm="ortho")
+    power, noise_power = ndimage.gaussian_filter1d(coefficients**2, smoothing_bins), _noise_deviation(noisy) ** 2
+    gain = np.maximum(power - noise_power, 0) / np.maximum(power, np.finfo(float).tiny)
+    return mean + fft.idct(gain * coefficients, norm="ortho")
+
+
+def classical_filters(samples: int) -> dict[str, Filter]:
+    """The settings that a patient user would try on rows of this length, by name."""
+    filters: dict[str, Filter] = {"no filter": lambda noisy: noisy}
+    for levels in range(1, min(8, pywt.dwt_max_level(samples, _WAVELET)) + 1):
+        for mode in ("soft", "hard"):
+            filters[f"sym8 {mode}, {levels} levels"] = partial(wavelet_threshold, levels=levels, mode=mode)
+    for window in (5, 9, 13, 19, 29, 43, 65, 97, 145, 217, 325, 487):
+        for order in (2, 4) if window <= samples else ():
+            filters[f"Savitzky-Golay {window}/{order}"] = partial(savitzky_golay, window=window, order=order)
+    for bins in (4, 16, 64):
+        filters[f"Wiener, {bins} bins"] = partial(spectral_wiener, smoothing_bins=bins)
+    return filters
+
+
+def best_classical(noisy: Array, score: Callable[[Array], float]) -> tuple[str, Array]:
+    """The name and output of the filter that `score` rates highest: tuning with hindsight."""
+    outputs = ((name, apply(noisy)) for name, apply in classical_filters(noisy.shape[-1]).items())
+    return max(outputs, key=lambda named: score(named[1]))
+
+
+def _noise_deviation(noisy: Array) -> Array:
+    finest = pywt.dwt(noisy - noisy.mean(axis=-1, keepdims=True), _WAVELET)[1]
+    return _MEDIAN_TO_DEVIATION * np.median(np.abs(finest), axis=-1, keepdims=True)
