@@ -12,23 +12,42 @@ from sigedge.core.storage import PathLike
 
 
 def load(model: PathLike, threads: int | None = None) -> Model:
-    """Open a built-in's name or a bundle. It uses at most `threads` cores; by default, all."""
+    """Open a built-in's name, a bundle or a deployment folder, on at most `threads` cores; by default, all.
+
+    A deployment runs on the backend that its self-test chose; the others run on the CPU in FP32.
+    """
     if threads is not None and (not isinstance(threads, int) or threads < 1):
         raise SigedgeError(f"threads is {threads!r}. Give a whole number from 1 up.")
-    return on_cpu(find_bundle(model), threads or os.cpu_count() or 1)
+    path, threads = _path_of(model), threads or os.cpu_count() or 1
+    if path.is_dir():
+        from sigedge.board.deployment.opening import open_deployment
+
+        return open_deployment(path, threads)
+    return on_cpu(read_bundle(path), threads)
 
 
 def find_bundle(model: PathLike) -> Bundle:
-    builtins = builtin_paths()
-    if isinstance(model, str) and model in builtins:
-        return read_bundle(builtins[model])
-    if not Path(model).exists():
-        raise SigedgeError(
-            f"There is no model {model}. Give a bundle's path or one of: {', '.join(builtins)}."
-        )
-    return read_bundle(model)
+    """The bundle of anything that `load` opens."""
+    path = _path_of(model)
+    if path.is_dir():
+        from sigedge.board.deployment.records import read_deployment
+
+        return read_deployment(path)[1]
+    return read_bundle(path)
 
 
 def on_cpu(bundle: Bundle, threads: int = 1) -> Model:
     """`bundle` on ONNX Runtime, in FP32."""
     return make_model(bundle, lambda graph: CpuBackend(bundle.graph(graph)), threads)
+
+
+def _path_of(model: PathLike) -> Path:
+    builtins = builtin_paths()
+    if isinstance(model, str) and model in builtins:
+        return builtins[model]
+    if not Path(model).exists():
+        raise SigedgeError(
+            f"There is no model {model}. Give the path of a bundle or a deployment folder, "
+            f"or one of: {', '.join(builtins)}."
+        )
+    return Path(model)

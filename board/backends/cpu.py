@@ -7,15 +7,20 @@ from sigedge.core.arrays import Array
 
 
 class CpuBackend(Backend):
-    """Computes on the calling thread: these graphs are so small that runners do better to split batches."""
+    """Computes on the calling thread: these graphs are so small that runners do better to split batches.
 
-    def __init__(self, graph: bytes) -> None:
+    Without `optimise`, each node runs as it is written, which is what checks compare against.
+    """
+
+    def __init__(self, graph: bytes, optimise: bool = True) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.inter_op_num_threads = 1
         options.log_severity_level = 3
+        if not optimise:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._outputs = [output.name for output in self._session.get_outputs()]
 

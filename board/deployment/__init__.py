@@ -1,0 +1,1 @@
+"""Deployment folders as the board sees them: their records, and the ways to run their model."""

@@ -1,0 +1,154 @@
+"""Making each precision of a bundle, and judging it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import onnx
+from onnx import ModelProto
+
+from sigedge.board.backends.cpu import CpuBackend
+from sigedge.board.deployment.records import Target, Verdict
+from sigedge.board.deployment.routes import FP32_TOLERANCE, ByOutput, check_references, reference_errors
+from sigedge.calibration.ranges import Method
+from sigedge.core.bundle import Bundle, Precision
+from sigedge.core.errors import SigedgeError
+from sigedge.core.progress import Progress
+from sigedge.core.recording import Recording
+from sigedge.export.gate import Backends, Gate, model_on
+from sigedge.export.lint import check_for_tensorrt
+from sigedge.export.losses import losses_db
+from sigedge.export.precision import half
+from sigedge.export.precision.graphs import fold_constants
+from sigedge.export.sensitivity import Quantiser
+
+ALLOWED_LOSS_DB: dict[Precision, float] = {"fp32": 0.1, "fp16": 0.05, "int8": 0.3}
+# The board may be off a reference by this many times the error found here, or by the least that the
+# precision can promise. A GPU's FP16 also rounds inside operators, which the stand-in does not.
+_TOLERANCES: dict[Precision, tuple[float, float]] = {
+    "fp32": (0, FP32_TOLERANCE),
+    "fp16": (4, 2e-3),
+    "int8": (2, 2e-3),
+}
+
+Graphs = Mapping[str, ModelProto]
+
+
+@dataclass
+class Candidate:
+    """The graphs that one precision changes, and what has been found out about them so far."""
+
+    precision: Precision
+    graphs: Graphs = field(default_factory=dict)
+    findings: dict[str, Any] = field(default_factory=dict)  # fields of Verdict
+
+    def verdict(self) -> Verdict:
+        return Verdict(allowed_loss_db=ALLOWED_LOSS_DB[self.precision], **self.findings)
+
+
+class Judge:
+    """Holds the precisions of `bundle` to the scores of its trained graphs on held-out data."""
+
+    def __init__(
+        self, bundle: Bundle, target: Target, recordings: Sequence[Recording], method: Method
+    ) -> None:
+        self._bundle, self._target, self._recordings, self._method = bundle, target, recordings, method
+        self._specs = bundle.manifest.graphs
+        self._folded = {name: fold_constants(_parsed(bundle, name)) for name in self._specs}
+        self.held_out = Gate(bundle, recordings, "held_out")
+
+    def try_precision(self, precision: Precision, progress: Progress) -> Candidate:
+        candidate = Candidate(precision)
+        makers: dict[Precision, Callable[[], Graphs]] = {
+            "fp32": lambda: self._folded,
+            "fp16": self._in_half,
+            "int8": lambda: self._in_int8(candidate.findings, progress),
+        }
+        try:
+            candidate.graphs = makers[precision]()
+            if not candidate.graphs and precision != "fp32":
+                raise SigedgeError("The model has no layer that may leave FP32.")
+            self._judge(candidate)
+        except SigedgeError as error:
+            candidate.findings["problems"] = (str(error),)
+        return candidate
+
+    @cached_property
+    def _calibration(self) -> Gate:
+        return Gate(self._bundle, self._recordings, "calibration")
+
+    @cached_property
+    def _simulated(self) -> Gate:
+        return Gate(self._bundle, (), "held_out")
+
+    def _in_half(self) -> Graphs:
+        graphs = {}
+        for name, graph in self._folded.items():
+            feeds = [*self.held_out.feeds[name], *self._calibration.feeds[name]]
+            # The gate knows nothing about a graph that its trial never runs.
+            if feeds and (converted := half.to_half(graph, self._specs[name].full_precision_scopes)):
+                half.check_range(graph, converted, feeds)
+                graphs[name] = converted
+        return graphs
+
+    def _in_int8(self, findings: dict[str, Any], progress: Progress) -> Graphs:
+        quantiser = Quantiser(self._bundle, self._folded, self._calibration, self._method)
+        sensitivity_db = findings["sensitivity_db"] = {}
+        for done, layer in enumerate(quantiser.layers):
+            progress(done / len(quantiser.layers), f"sensitivity of {layer}")
+            sensitivity_db[layer] = quantiser.worst_loss_db([layer])
+        in_float = findings["float_layers"] = quantiser.layers_to_keep_in_float(
+            sensitivity_db, ALLOWED_LOSS_DB["int8"]
+        )
+        return quantiser.graphs(layer for layer in quantiser.layers if layer not in in_float)
+
+    def _judge(self, candidate: Candidate) -> None:
+        precision, findings = candidate.precision, candidate.findings
+        allowed = ALLOWED_LOSS_DB[precision]
+        if self._target == "jetson":
+            for name, graph in candidate.graphs.items():
+                check_for_tensorrt(graph, self._specs[name])
+        backends = self._backends(candidate)
+        findings["tolerances"] = self._tolerances(backends, precision)
+        findings["scores_db"] = self.held_out.scores_db(backends)
+        losses = findings["losses_db"] = losses_db(self.held_out.baseline_db, findings["scores_db"])
+        too_low = [
+            f"{name} falls from {self.held_out.baseline_db[name]:.3f} to {findings['scores_db'][name]:.3f} dB"
+            for name, loss in losses.items()
+            if loss > allowed
+        ]
+        if too_low:
+            raise SigedgeError(f"On held-out data, {'; '.join(too_low)}. A loss of {allowed} dB is allowed.")
+        if precision != "fp32":
+            findings["simulated_losses_db"] = (
+                self._simulated.losses_db(backends) if self._recordings else losses
+            )
+
+    def _backends(self, candidate: Candidate) -> Backends:
+        backends = {}
+        for name, graph in {**self._folded, **candidate.graphs}.items():
+            if candidate.precision == "fp16" and name in candidate.graphs:
+                backends[name] = CpuBackend(half.rounding_stand_in(graph), optimise=False)
+            else:
+                backends[name] = CpuBackend(graph.SerializeToString())
+        return backends
+
+    def _tolerances(self, backends: Backends, precision: Precision) -> ByOutput:
+        factor, least = _TOLERANCES[precision]
+        with model_on(self._bundle, backends) as model:
+            # Capped, since an output that is off by its own size is wrong whatever the precision.
+            tolerances = {
+                graph: {name: min(0.5, max(least, factor * error)) for name, error in errors.items()}
+                for graph, errors in reference_errors(model).items()
+            }
+            check_references(model, tolerances)
+        return tolerances
+
+
+def _parsed(bundle: Bundle, name: str) -> ModelProto:
+    model = onnx.load_from_string(bundle.graph(name))
+    for scope in bundle.manifest.graphs[name].full_precision_scopes:
+        if not any(node.name.startswith(scope) for node in model.graph.node):
+            raise SigedgeError(f"No node of {name} starts with {scope!r}. Correct its full_precision_scopes.")
+    return model

@@ -1,0 +1,1 @@
+"""Rewriting a bundle's FP32 graphs in other precisions. TensorRT takes the precision from the graph."""

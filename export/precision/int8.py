@@ -1,0 +1,82 @@
+"""INT8 graphs in the form that TensorRT takes: symmetric Q/DQ pairs, with biases left in float."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from onnx import ModelProto, NodeProto, TensorProto, numpy_helper
+
+from sigedge.core.arrays import Array
+from sigedge.export.precision.graphs import attribute, constants, convertible_nodes, rebuilt, rewired
+
+_LARGEST_CODE = 127
+_SMALLEST_LIMIT = 1e-8  # a dead channel's limit is zero, and TensorRT refuses a scale of zero
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A node that multiplies an activation by stored weights."""
+
+    name: str
+    activation: str
+    output: str
+    channel_axis: int | None  # of the weights; None gives them a single scale
+
+
+def quantisable_layers(model: ModelProto, full_precision_scopes: tuple[str, ...]) -> list[Layer]:
+    ranks = {one.name: len(one.dims) for one in model.graph.initializer}
+    layers = []
+    for node in convertible_nodes(model, full_precision_scopes):
+        channel_axes = {
+            "Conv": 0,
+            "ConvTranspose": None,  # TensorRT's releases disagree on its axis
+            "Gemm": 0 if attribute(node, "transB", 0) else 1,
+            "MatMul": 1,
+        }
+        if node.op_type not in channel_axes or node.input[1] not in ranks:
+            continue
+        if node.op_type != "MatMul" or ranks[node.input[1]] == 2:
+            name = node.name or node.output[0]
+            layers.append(Layer(name, node.input[0], node.output[0], channel_axes[node.op_type]))
+    return layers
+
+
+def to_int8(model: ModelProto, limits: Mapping[Layer, float]) -> ModelProto:
+    """`model` with each layer of `limits` in INT8, its activation clipped to that limit.
+
+    Each layer gets pairs of its own, so that other readers of its activation keep their precision.
+    """
+    layers = {layer.output: layer for layer in limits}
+    stored = constants(model.graph)
+    nodes: list[NodeProto] = []
+    added: list[TensorProto] = []
+
+    def through_int8(tensor: str, result: str, limit: Array, axis: int | None) -> str:
+        scale = (np.maximum(limit, _SMALLEST_LIMIT) / _LARGEST_CODE).astype(np.float32)
+        added.append(numpy_helper.from_array(np.asarray(scale), f"{result}/scale"))
+        added.append(numpy_helper.from_array(np.zeros(scale.shape, np.int8), f"{result}/zero"))
+        for operator, source, target in (
+            ("QuantizeLinear", tensor, f"{result}/int8"),
+            ("DequantizeLinear", f"{result}/int8", result),
+        ):
+            inputs = [source, f"{result}/scale", f"{result}/zero"]
+            nodes.append(onnx.helper.make_node(operator, inputs, [target], f"{result}/{operator}", axis=axis))
+        return result
+
+    for node in model.graph.node:
+        if (layer := layers.get(node.output[0])) is None:
+            nodes.append(node)
+            continue
+        weights = np.abs(stored[node.input[1]])
+        axis = layer.channel_axis
+        if axis is not None and weights.shape[axis] == 1:
+            axis = None
+        peaks = weights.max(axis=tuple(one for one in range(weights.ndim) if one != axis))
+        inputs = [
+            through_int8(node.input[0], f"{layer.output}/activation", np.asarray(limits[layer]), None),
+            through_int8(node.input[1], f"{layer.output}/weights", peaks, axis),
+            *node.input[2:],
+        ]
+        nodes.append(rewired(node, inputs, node.output))
+    return rebuilt(model, nodes, added)

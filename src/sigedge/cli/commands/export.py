@@ -1,0 +1,48 @@
+"""`sigedge export`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sigedge.cli.display import print_table, progress_bar
+from sigedge.cli.reading import reading_options
+
+
+@click.command()
+@click.argument("model")
+@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="Folder to write.")
+@click.option("--target", type=click.Choice(["jetson", "cpu"]), default="jetson")
+@click.option(
+    "--precision",
+    type=click.Choice(["auto", "fp32", "fp16", "int8"]),
+    default="auto",
+    help="auto keeps every precision that passes, and the board picks the fastest.",
+)
+@click.option(
+    "--data",
+    multiple=True,
+    metavar="FILE",
+    help="A recording to calibrate and score on; may be repeated. Without any, signals are simulated.",
+)
+@click.option(
+    "--calibration",
+    type=click.Choice(["minmax", "percentile", "entropy"]),
+    default="minmax",
+    help="How INT8 picks the range of each activation.",
+)
+@click.option("--budget-ms", type=float, help="Time allowed for one real-time step on the board.")
+@reading_options
+def command(model: str, output: Path, data: tuple[str, ...], reading: dict[str, Any], **options: Any) -> None:
+    """Write MODEL as a folder to copy to a board, if it keeps its scores."""
+    from sigedge.core.recording import read
+    from sigedge.export.deploy import export
+
+    recordings = [read(path, **reading) for path in data]
+    with progress_bar("Exporting") as progress:
+        deployment = export(model, output, recordings=recordings, progress=progress, **options)
+    click.echo("Scored on held-out parts of your data." if data else "Scored on simulated signals.")
+    print_table(*deployment.table())
+    for line in deployment.remarks():
+        click.echo(line)
+    click.echo(f"Wrote {output}. Copy it to the board, and run its install.sh there.")

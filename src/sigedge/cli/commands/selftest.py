@@ -1,0 +1,28 @@
+"""`sigedge selftest`."""
+
+from pathlib import Path
+
+import click
+
+from sigedge.cli.display import print_table, progress_bar
+
+
+@click.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option("--budget-ms", type=float, help="Limit on the p99 of one real-time step; by default, export's.")
+@click.option(
+    "--seconds", type=click.FloatRange(0.01, 3600), default=1.0, help="How long to time each route."
+)
+def command(folder: Path, budget_ms: float | None, seconds: float) -> None:
+    """Check a deployment FOLDER on this machine, and record its fastest backend."""
+    from sigedge.export.selftest import selftest
+
+    with progress_bar("Testing") as progress:
+        report = selftest(folder, budget_ms=budget_ms, seconds=seconds, progress=progress)
+    click.echo(f"Machine: {report.host}")
+    print_table(*report.table())
+    for line in report.remarks():
+        click.echo(line)
+    if report.problems:
+        raise click.ClickException("\n".join(("The self-test failed.", *report.problems)))
+    click.echo("The self-test passed.")

@@ -1,0 +1,84 @@
+"""NVIDIA's own parser and builder, through our build code. TensorRT-RTX builds without a GPU."""
+
+import functools
+
+import numpy as np
+import onnx
+import pytest
+from doubles.toy import INPUT, parse
+
+from sigedge.board.backends.tensorrt.builder import build_engine
+from sigedge.board.backends.tensorrt.library import TensorRt, find_gpu
+from sigedge.board.loading import find_bundle
+from sigedge.board.registry import builtin_paths
+from sigedge.core.bundle import Graph
+from sigedge.core.errors import SigedgeError
+from sigedge.export.deploy import export
+from sigedge.export.lint import check_for_tensorrt
+from sigedge.export.precision.graphs import fold_constants, measure_ranges
+from sigedge.export.precision.half import to_half
+from sigedge.export.precision.int8 import quantisable_layers, to_int8
+from sigedge.export.selftest import selftest
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*Timing cache operations are no-ops")
+
+
+@functools.cache
+def rtx():
+    return TensorRt(pytest.importorskip("tensorrt_rtx"))
+
+
+def build_every_precision(graph, spec, feed):
+    """The most that export can convert, whether or not its gate would keep it. Returns how many it built."""
+    folded = fold_constants(onnx.load_from_string(graph))
+    layers = quantisable_layers(folded, spec.full_precision_scopes)
+    limits = measure_ranges(folded, sorted({one.activation for one in layers}), [feed])
+    int8 = to_int8(folded, {one: limits[one.activation] for one in layers}) if layers else None
+    models = [one for one in (folded, to_half(folded, spec.full_precision_scopes), int8) if one is not None]
+    timings = b""
+    for model in models:
+        check_for_tensorrt(model, spec)
+        engine, timings = build_engine(rtx(), model.SerializeToString(), spec.inputs, timings)
+        assert engine
+    return len(models)
+
+
+@pytest.mark.parametrize("name", builtin_paths())
+def test_every_built_in_builds(name):
+    bundle = find_bundle(name)
+    for graph, spec in bundle.manifest.graphs.items():
+        assert build_every_precision(bundle.graph(graph), spec, bundle.reference(graph)[0])
+
+
+def test_each_kind_of_layer_builds(rng):
+    shapes = {"w": (4, 1, 3), "b": (4,), "up": (4, 4, 2), "m": (4, 4), "in": (1, 16, 4), "g": (2, 4)}
+    body = """
+        a = Conv<pads=[1, 1]>(x, w, b) n = InstanceNormalization(a, b, b) e = Elu(n)
+        u = ConvTranspose<strides=[2]>(e, up) r = Resize(u, , scales)
+        t = Transpose<perm=[2, 0, 1]>(r) p = MatMul(t, m) all, last = LSTM<hidden_size=4>(p, in, in)
+        f = Flatten<axis=2>(last) y = Gemm<transB=1>(f, g)
+    """
+    weights = {name: rng.normal(size=shape).astype(np.float32) for name, shape in shapes.items()}
+    model = parse(body, weights | {"scales": np.float32([1, 1, 2])}, "(float[N, 1, T] x) => (float[N, 2] y)")
+    feed = {"x": rng.normal(size=INPUT.usual).astype(np.float32)}
+    assert build_every_precision(model.SerializeToString(), Graph(inputs=(INPUT,), outputs=("y",)), feed) == 3
+
+
+def test_a_refusal_carries_nvidias_reason():
+    with pytest.raises(SigedgeError, match=r"could not parse.*DFT"):
+        build_engine(rtx(), parse("y = DFT(x)").SerializeToString(), [INPUT])
+    fixed = parse("y = Relu(x)", signature="(float[N, 2, T] x) => (float[N, 2, T] y)")
+    with pytest.raises(SigedgeError, match=r"could not build the engine \(.*profile"):
+        build_engine(rtx(), fixed.SerializeToString(), [INPUT], b"not a timing cache")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", builtin_paths())
+def test_every_built_in_passes_its_self_test_on_a_real_gpu(name, tmp_path):
+    try:
+        find_gpu()
+    except SigedgeError as error:
+        pytest.skip(str(error))
+    export(name, tmp_path)
+    report = selftest(tmp_path, seconds=0.1)
+    assert {one.status for one in report.results} == {"passed"}, report.problems
