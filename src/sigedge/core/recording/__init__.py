@@ -1,8 +1,9 @@
 """Recordings and the files that hold them."""
 
 from sigedge.core.recording.description import describe
-from sigedge.core.recording.files import check_output, read, write
+from sigedge.core.recording.files import check_output, read, read_variables, write, write_variables
 from sigedge.core.recording.mapped import create_rows, open_rows
+from sigedge.core.recording.named.variables import Variables
 from sigedge.core.recording.options import ReadArguments
 from sigedge.core.recording.recording import Column, Recording, Source
 
@@ -11,10 +12,13 @@ __all__ = [
     "ReadArguments",
     "Recording",
     "Source",
+    "Variables",
     "check_output",
     "create_rows",
     "describe",
     "open_rows",
     "read",
+    "read_variables",
     "write",
+    "write_variables",
 ]

@@ -11,26 +11,22 @@ _KINDS = {"time": "time series", "spectrum": "spectrum", None: "not stated (set 
 def describe(recording: Recording) -> list[tuple[str, str]]:
     """How a file was understood, as (label, value) rows."""
     rows, samples = recording.values.shape
-    clock = recording.clock
+    timing = recording.source.time_columns
     lines = [
         ("format", recording.source.format),
         ("kind", _KINDS[recording.kind]),
         ("size", f"{rows:,} x {samples:,} (rows x samples)"),
         ("rate", _rate(recording)),
         ("start", recording.start.isoformat(sep=" ") if recording.start else ""),
-        ("time from", _with_unit(clock.name, clock.unit) if clock else ""),
+        ("time from", ", ".join(timing)),
         ("axis", _axis(recording)),
         *((f"row {row + 1}", _row(recording, row)) for row in range(min(rows, _ROWS_LISTED))),
         ("more rows", f"{rows - _ROWS_LISTED:,}" if rows > _ROWS_LISTED else ""),
-        ("not processed", ", ".join(column.name for column in recording.extras)),
+        ("not processed", ", ".join(one.name for one in recording.extras if one.name not in timing)),
         ("made by", recording.made_by),
         *(("note", note) for note in recording.source.notes),
     ]
     return [(label, "".join(c if c.isprintable() else " " for c in value)) for label, value in lines if value]
-
-
-def _with_unit(name: str, unit: str) -> str:
-    return f"{name} ({unit})" if unit else name
 
 
 def _rate(recording: Recording) -> str:

@@ -1,13 +1,43 @@
-"""Reading and writing recordings."""
+"""Reading and writing recordings, whatever their format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
+
+from sigedge.core.arrays import real_array
+from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.formats import format_to_read, format_to_write
+from sigedge.core.recording.named.layout import variables_of
+from sigedge.core.recording.named.reading import as_rows, find_samples, recording_of_variables
+from sigedge.core.recording.named.variables import Variables
 from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import Kind, Recording
 from sigedge.core.storage import PathLike, whole_file
+
+
+class _NamedError(SigedgeError):
+    """Its message starts with the name of its file."""
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Puts the file's name before the message of an error."""
+    try:
+        yield
+    except _NamedError:
+        raise
+    except SigedgeError as error:
+        raise _NamedError(f"{path}: {error}") from error
+    except OSError as error:
+        raise _NamedError(
+            f"Cannot read {path}: {error.strerror or error}. Check its name and rights."
+        ) from error
+    except MemoryError as error:
+        raise _NamedError(f"{path} does not fit in the free memory. Split it into smaller parts.") from error
 
 
 def read(
@@ -24,16 +54,102 @@ def read(
     time_format: str | None = None,
     encoding: str | None = None,
 ) -> Recording:
+    """The recording in a file, or in a folder or glob of spectra.
+
+    The format is told from the content. The options settle what a file leaves open; see docs/files.md.
+    """
     options = Options(
         columns, rate_hz, variable, kind, dtype, channels, axis_column, decimal, time_format, encoding
     )
-    return format_to_read(Path(path)).module.read(Path(path), options)
+    return read_with(Path(path), options)
 
 
-def check_output(path: PathLike, recording: Recording | None = None) -> None:
-    format_to_write(path)
+def read_with(path: Path, options: Options) -> Recording:
+    with naming(path):
+        entry = format_to_read(path, options)
+        if hasattr(entry.module, "read"):
+            recording = entry.module.read(path, options)
+        else:
+            recording = recording_of_variables(entry.module.load(path, options), options)
+    return replace(recording, source=replace(recording.source, format=recording.source.format or entry.name))
+
+
+def check_output(path: PathLike, recording: Recording | None = None, *, variables: bool = False) -> None:
+    """Raise, before any work, if the suffix names no format or one that cannot hold such a recording."""
+    entry = format_to_write(path, variables)
+    if recording is not None and hasattr(entry.module, "check"):
+        with naming(path):
+            entry.module.check(recording)
 
 
 def write(path: PathLike, recording: Recording) -> None:
+    """Write in the format that the suffix names, whole or not at all."""
+    recording = _consistent(recording)
+    check_output(path, recording)
+    module = format_to_write(path).module
     with whole_file(path) as scratch:
-        format_to_write(path).module.write(scratch, recording)
+        if hasattr(module, "write"):
+            module.write(scratch, recording)
+        else:
+            module.save(scratch, variables_of(recording))
+
+
+def read_variables(path: PathLike, **reading: Any) -> Variables:
+    """All arrays of a file in their stored type and rank; of a table, those of its recording."""
+    options = Options(**reading)
+    with naming(path):
+        module = format_to_read(Path(path), options).module
+        if not hasattr(module, "load") or options.columns is not None:
+            return variables_of(read_with(Path(path), options))
+        variables = module.load(Path(path), options)
+        names = find_samples(variables, options.variable)
+        if len(names) > 1:
+            merged = variables_of(recording_of_variables(variables, options))
+            return replace(merged, attributes=variables.attributes, unkept=variables.unkept)
+    variables = replace(variables, main=names[0])
+    if options.rate_hz in (None, variables.rate_hz):
+        return variables
+    own = variables.attributes.get(names[0], {}) | {"rate_hz": np.asarray(options.rate_hz)}
+    return replace(variables, attributes=variables.attributes | {names[0]: own})
+
+
+def write_variables(path: PathLike, variables: Variables, drop: bool = False) -> None:
+    """Write arrays as they are. Unless `drop`, refuse a format that has no room for some of them."""
+    entry = format_to_write(path, variables=True)
+    with naming(path):
+        recording = (
+            None if entry.saves else recording_of_variables(variables, Options(variable=variables.main))
+        )
+        if recording is None:
+            lost = entry.module.unheld(variables)
+        else:
+            lost = [f"the variable {name!r}" for name in recording.source.variables]
+        if lost and not drop:
+            raise SigedgeError(
+                f"{entry.name} has no room for {', '.join(lost[:10])}. Write .npz or .h5 to keep everything."
+            )
+    if recording is not None:
+        write(path, recording)
+        return
+    with whole_file(path) as scratch:
+        entry.module.save(scratch, variables)
+
+
+def _consistent(recording: Recording) -> Recording:
+    if not isinstance(recording, Recording):
+        raise SigedgeError(
+            f"Expected a Recording, got {type(recording).__name__}. Pass sigedge.Recording(values)."
+        )
+    values = as_rows(real_array(recording.values), "The recording").astype(np.float64, copy=False)
+    axis = None if recording.axis is None else real_array(recording.axis).astype(np.float64)
+    rows, samples = values.shape
+    counts = [("names", len(recording.names) or rows, rows), ("units", len(recording.units) or rows, rows)]
+    counts += [("axis values", samples if axis is None else axis.size, samples)]
+    counts += [(f"values of {column.name!r}", len(column.values), samples) for column in recording.extras]
+    for what, count, wanted in counts:
+        if count != wanted:
+            raise SigedgeError(
+                f"The recording has shape {values.shape} but {count} {what}. Make a new Recording for a new shape."
+            )
+    Options(rate_hz=recording.rate_hz)
+    return replace(recording, values=values, axis=axis)

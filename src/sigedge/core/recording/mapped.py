@@ -4,17 +4,22 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 
-from sigedge.core.arrays import Array, real_array
+from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.recording import npy
+from sigedge.core.recording.files import naming
 from sigedge.core.storage import PathLike, whole_file
 
 
 def open_rows(path: PathLike) -> Array:
     """A .npy file as a read-only [rows, samples] array in its stored dtype."""
-    return np.atleast_2d(real_array(np.load(path, mmap_mode="r")))
+    with naming(path):
+        Path(path).stat()
+        return npy.checked_rows(npy.mapped(Path(path)))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ class Column:
     """One column of a file."""
 
     name: str
-    values: Array  # [samples]: numbers, datetime64 or text
+    values: Array  # [samples]: numbers or text
     unit: str = ""
 
 
@@ -26,8 +26,11 @@ class Source:
     format: str = ""
     order: tuple[str, ...] = ()  # the names of all columns, as they stood
     headings: Mapping[str, str] = field(default_factory=dict)  # by name, as spelled with the unit
+    time_columns: tuple[str, ...] = ()  # the extras that gave the rate
+    inserted: Array | None = None  # the samples that stand for missing rows, as indices
     header: Mapping[str, str] = field(default_factory=dict)  # the instrument's settings
-    notes: tuple[str, ...] = ()  # what the reader decided or repaired
+    variables: Mapping[str, Array] = field(default_factory=dict)  # the other arrays of the file
+    notes: tuple[str, ...] = ()  # what the reader assumed or left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,6 @@ class Recording:
     start: datetime | None = None
     kind: Kind | None = None  # follows from `axis` or `rate_hz` if not given
     axis_name: str = ""
-    clock: Column | None = None  # the file's own time of each sample: datetime64, or numbers in its unit
     extras: tuple[Column, ...] = ()  # columns that are carried along unprocessed
     made_by: str = ""  # the model that made the values
     source: Source = field(default_factory=Source)
@@ -51,3 +53,13 @@ class Recording:
     def __post_init__(self) -> None:
         if self.kind is None and (self.axis is not None or self.rate_hz is not None):
             object.__setattr__(self, "kind", "time" if self.axis is None else "spectrum")
+
+
+def all_columns(recording: Recording) -> list[Column]:
+    """The rows and the extras, in the order of the file that they came from."""
+    count = len(recording.values)
+    stem = "spectrum" if recording.kind == "spectrum" else "channel"
+    names = recording.names or [f"{stem} {row + 1}" for row in range(count)]
+    columns = [*map(Column, names, recording.values, recording.units or [""] * count), *recording.extras]
+    place = {name: position for position, name in enumerate(recording.source.order)}
+    return sorted(columns, key=lambda column: place.get(column.name, len(place)))

@@ -1,0 +1,1 @@
+"""Files of named arrays, and how such arrays make a recording."""

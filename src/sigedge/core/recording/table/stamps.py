@@ -1,0 +1,141 @@
+"""Dates and times of day, written as text."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+import numpy as np
+
+from sigedge.core.arrays import Array
+from sigedge.core.errors import SigedgeError
+from sigedge.core.recording.table.table import Table
+
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_DATE = (
+    r"\d{4}(?P<a>[-/.])\d\d?(?P=a)\d\d?|\d\d?(?P<b>[-/.])\d\d?(?P=b)(?:\d{4}|\d\d)"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+)
+_TIME = r"\d+:\d\d?(?::\d\d?)?(?:[.,:_]\d+)?(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?"
+STAMP = re.compile(
+    rf"(?P<date>{_DATE})(?:(?P<joint>T|,? +|_)(?P<time>{_TIME}))?|(?P<alone>{_TIME})|\d{{8}}T\d{{6}}[.\d]*Z?",
+    re.IGNORECASE,
+)
+_ISO = re.compile(r"(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?|\d{8}T\d{6}[.\d]*) ?(Z|[-+][\d:]+)?")
+_ZONE = re.compile(r":\d\d.*?( ?)(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$|\dZ$")
+_DAY_NS = 86_400 * 10**9
+_NAT = np.iinfo(np.int64).min
+
+
+@dataclass(frozen=True)
+class Instants:
+    seconds: Array  # [rows] after the first
+    start: datetime | None
+
+
+def start_of(nanoseconds: int, is_utc: bool) -> datetime:
+    start = np.datetime64((int(nanoseconds) + 500) // 1000, "us").item()
+    return start.replace(tzinfo=timezone.utc) if is_utc else start
+
+
+def sample_times(start: datetime, rate_hz: float, samples: int) -> Array:
+    """datetime64 [samples], in UTC if `start` has a zone."""
+    naive = start.astimezone(timezone.utc).replace(tzinfo=None) if start.tzinfo else start
+    seconds = np.arange(samples) / rate_hz
+    # Over months, float64 no longer holds nanoseconds.
+    resolution_ns = 1 if rate_hz > 100 else 1000
+    offsets = np.rint(seconds * (1e9 / resolution_ns)).astype(np.int64) * resolution_ns
+    return np.datetime64(naive, "ns") + offsets.astype("timedelta64[ns]")
+
+
+def parse_stamps(texts: Array, time_format: str | None, table: Table) -> Instants:
+    """`texts` [rows], none of them empty."""
+    first = str(texts[0])
+    match = STAMP.fullmatch(first)
+    if not time_format and match and match["alone"]:
+        return Instants(_seconds_of_day(texts, table), None)
+    if time_format:
+        readings = [[time_format]]
+    else:
+        readings = [["ISO8601"]] if _ISO.fullmatch(first) or not match else _readings(match)
+    parsed = [_nanoseconds(texts, formats) for formats in readings]
+    whole = sorted((one for one in parsed if one.min() > _NAT), key=np.ptp)
+    if not whole:
+        raise _unreadable(texts, max(int(one.argmin()) for one in parsed), table)
+    start = start_of(whole[0][0], is_utc=bool(_ZONE.search(first)))
+    if len(whole) > 1 and np.ptp(whole[0]) == np.ptp(whole[1]) and whole[0][0] != whole[1][0]:
+        table.notes.append(
+            f"The date in {first!r} has day and month in either order, so the start is unknown. "
+            f"Settle it with --time-format, such as '{readings[0][0]}'."
+        )
+        return Instants((whole[0] - whole[0][0]) / 1e9, None)
+    return Instants((whole[0] - whole[0][0]) / 1e9, start)
+
+
+def _readings(match: re.Match[str]) -> list[list[str]]:
+    """The formats for each order that the date's parts can have."""
+    date, time = match["date"], match["time"] or ""
+    parts = re.findall(r"[^\W_]+", date)
+    year = "%Y" if len(parts[2]) == 4 else "%y"
+    month = "%b" if max(len(part) for part in parts if not part.isdigit() or part == parts[1]) == 3 else "%B"
+    if len(parts[0]) == 4 and parts[0].isdigit():
+        orders = [("%Y", "%m", "%d")]
+    elif not parts[0].isdigit():
+        orders = [(month, "%d", year)]
+    elif not parts[1].isdigit():
+        orders = [("%d", month, year)]
+    else:
+        orders = [("%d", "%m", year), ("%m", "%d", year)][: 1 if "." in date else 2]
+    dates = [re.sub(r"[^\W_]+", "{}", date).format(*order) for order in orders]
+    if not time:
+        return [[one] for one in dates]
+    zone = _ZONE.search(time)
+    half_day = re.search(r"( ?)[AP]M", time, re.IGNORECASE)
+    ending = f"{half_day[1]}%p" if half_day else ""
+    ending += f"{zone[1]}{zone[2] if zone[2].isalpha() else '%z'}" if zone else ""
+    hour = f"{match['joint']}%I" if half_day else f"{match['joint']}%H"
+    # Programs leave out a fraction of zero, and spreadsheets the time at midnight.
+    clocks = [f"{hour}:%M:%S{mark}%f" for mark in ".,:_"] + [f"{hour}:%M:%S", f"{hour}:%M"]
+    clocks.sort(key=lambda clock: len(re.findall(r"%\w", clock)) != len(re.findall(r"\d+", time)))
+    return [[*(one + clock + ending for clock in clocks), one] for one in dates]
+
+
+def _nanoseconds(texts: Array, formats: list[str]) -> Array:
+    import pandas as pd
+
+    result = np.full(len(texts), _NAT)
+    for one in formats:
+        left = np.flatnonzero(result == _NAT)
+        if not left.size:
+            break
+        try:
+            stamps = pd.to_datetime(texts[left], format=one, errors="coerce", utc=True, cache=False)
+            result[left] = stamps.as_unit("ns").asi8
+        except (ValueError, re.error) as error:
+            raise SigedgeError(
+                f"Its times cannot be read as {one!r} ({error}). Check --time-format."
+            ) from error
+    return result
+
+
+def _seconds_of_day(texts: Array, table: Table) -> Array:
+    clock = re.compile(r"(\d+):(\d\d?)(?::(\d\d?))?(?:[.,:_](\d+))? ?([AP]M)?.*", re.IGNORECASE)
+    seconds = np.empty(len(texts))
+    for row, text in enumerate(texts):
+        match = clock.fullmatch(text)
+        if not match:
+            raise _unreadable(texts, row, table)
+        first, second, third, fraction, half_day = match.groups()
+        hours = int(first) % 12 + 12 * (half_day.upper() == "PM") if half_day else int(first)
+        whole = 3600 * hours + 60 * int(second) + int(third or 0)
+        # Spreadsheets show fast times as minutes and seconds, such as 59:58.5.
+        seconds[row] = (whole / 60 if fraction and not third else whole) + float(f"0.{fraction or 0}")
+    turn_s = 3600 if fraction and not third else _DAY_NS / 1e9
+    seconds[1:] += turn_s * np.cumsum(np.diff(seconds) < -0.75 * turn_s)
+    return seconds - seconds[0]
+
+
+def _unreadable(texts: Array, row: int, table: Table) -> SigedgeError:
+    return SigedgeError(
+        f"The time {str(texts[row])!r} at {table.place(row)} cannot be read. "
+        "Correct it, or give its form with --time-format, such as '%d/%m/%Y %H:%M:%S'."
+    )

@@ -1,0 +1,121 @@
+"""From a text file to a table."""
+
+import csv
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from sigedge.core.errors import SigedgeError
+from sigedge.core.recording.limits import MAX_LINE_CHARACTERS, check_limit
+from sigedge.core.recording.options import Options
+from sigedge.core.recording.recording import Column, Recording
+from sigedge.core.recording.table.reading import recording_of_table
+from sigedge.core.recording.table.table import Table, has_value, is_numeric
+from sigedge.core.recording.table.wide import turned_if_wide
+from sigedge.core.recording.text import cells
+from sigedge.core.recording.text.decoding import open_text
+from sigedge.core.recording.text.headings import find_headings, settings_in
+from sigedge.core.recording.text.layout import find_layout
+
+_BLOCK_CHARACTERS = 2_000_000
+_HEAD_LINES = 3000
+_HEAD_CHARACTERS = 300_000
+_MAX_SETTINGS_BESIDE = 60  # rows
+_MAX_COLUMNS_WITH_SETTINGS = 50
+
+
+def read(path: Path, options: Options) -> Recording:
+    with open_text(path, options.encoding) as file:
+        return recording_of_text(file, options)
+
+
+def recording_of_text(file: TextIO, options: Options, delimiter: str | None = None) -> Recording:
+    return recording_of_table(turned_if_wide(table_of_text(file, options, delimiter)), options)
+
+
+def table_of_text(file: TextIO, options: Options, delimiter: str | None = None) -> Table:
+    from sigedge.core.recording.text.body import Body  # loads pandas, which writing does not need
+
+    blocks = _blocks(file)
+    first_block = next(blocks, "")
+    if not first_block.strip():
+        raise SigedgeError("It is empty. Export the data again.")
+    # Some loggers end lines with CR CR LF, which reads as a blank line after each.
+    if first_block.count("\n\n") > 0.45 * first_block.count("\n") > 2:
+        blocks = (block.lstrip("\n").replace("\n\n", "\n") for block in blocks)
+        first_block = first_block.replace("\n\n", "\n")
+    lines = _head(first_block)
+    try:
+        layout = find_layout(
+            lines, delimiter or cells.find_delimiter(lines, options.decimal), options.decimal
+        )
+        headings = find_headings(lines, layout)
+        body = Body(layout, lines[headings.first_line : layout.first_line])
+        rest = first_block[sum(len(line) + 1 for line in lines[: layout.first_line]) :]
+        for block in itertools.chain([rest], blocks):
+            body.add(block)
+    except csv.Error as error:
+        raise SigedgeError(
+            f"Its quoted cells cannot be read ({error}). Check its quotation marks."
+        ) from error
+    values, line_numbers = body.finish()
+    units = [unit or typed for unit, typed in zip(headings.units, layout.cell_units, strict=True)]
+    preamble = lines[: headings.first_line]
+    table = Table(
+        list(map(Column, headings.names, values, units)),
+        headings.spelled,
+        "\n".join(preamble),
+        settings_in(preamble) | headings.settings,
+        line_numbers,
+        notes=body.notes,
+    )
+    _lift_settings_beside(table)
+    return table
+
+
+def _blocks(file: TextIO) -> Iterator[str]:
+    """Runs of whole lines."""
+    while block := file.read(_BLOCK_CHARACTERS):
+        end = file.readline(MAX_LINE_CHARACTERS)
+        check_limit(len(end) + 1, MAX_LINE_CHARACTERS, "or more characters in one line")
+        # Instruments pad with NUL, and old programs end a file with Ctrl-Z.
+        yield (block + end).removeprefix("\ufeff").replace("\0", "").replace("\x1a", "")
+
+
+def _head(block: str) -> list[str]:
+    lines = block.removesuffix("\n").split("\n", _HEAD_LINES)[:_HEAD_LINES]
+    check_limit(max(map(len, lines)), MAX_LINE_CHARACTERS, "characters in one line")
+    within = np.searchsorted(np.cumsum([len(line) for line in lines]), _HEAD_CHARACTERS)
+    return lines[: int(within) + 4]
+
+
+def _lift_settings_beside(table: Table) -> None:
+    """Oscilloscopes put their settings in short columns, before each pair of time and signal."""
+    columns, rows = table.columns, len(table.columns[0].values)
+    top = min(_MAX_SETTINGS_BESIDE, rows - 1)
+    if all(column.name for column in columns[1:]):
+        return
+    is_short = [not has_value(column)[top:].any() for column in columns[:_MAX_COLUMNS_WITH_SETTINGS]]
+    for at in range(len(is_short) - 1):
+        keys = columns[at]
+        if (
+            is_numeric(keys)
+            or not (is_short[at] and is_short[at + 1])
+            or np.count_nonzero(has_value(keys)) < 2
+        ):
+            continue
+        found = {
+            key: str(one) for key, one in zip(keys.values[:top], columns[at + 1].values, strict=False) if key
+        }
+        table.header = found | table.header
+        table.preamble += "\n".join(["", *found])
+        end = next((later for later in range(at, len(is_short)) if not is_short[later]), len(is_short))
+        columns[at:end] = [Column("", np.full(rows, np.nan))] * (end - at)
+        if "Source" in found and end + 1 < len(columns) and not columns[end].name:
+            columns[end] = Column("time", columns[end].values, found.get("Horizontal Units", ""))
+            columns[end + 1] = Column(
+                found["Source"], columns[end + 1].values, found.get("Vertical Units", "")
+            )
