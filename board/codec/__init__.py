@@ -1,0 +1,1 @@
+"""The ultrasound codec: its archive format, its coders and its runner. See docs/ultrasound.md."""

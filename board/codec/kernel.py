@@ -1,0 +1,24 @@
+"""How the codec's hot loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the result on disk. Other threads run meanwhile.
+
+    A kernel calls only kernels of its own file, because numba's cache does not see edits to others.
+    """
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)  # type: ignore[return-value]
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel that may reorder float sums to vectorise them. For the encoder alone."""
+    compile_ = numba.njit(
+        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+    )
+    return compile_(function)  # type: ignore[return-value]

@@ -1,0 +1,50 @@
+"""What the GAN codec's networks see: levelled scans going in, and quantised latents between them."""
+
+import numpy as np
+
+from sigedge.core.arrays import Array
+
+FRAME_SAMPLES = 16  # samples to a latent vector: four poolings by two
+SCALAR_LEVELS = 7  # a scalar latent in -1..1 is rounded to a multiple of 1/7, which takes four bits
+
+
+def level(scans: Array) -> tuple[Array, Array]:
+    """Scans [n, samples] within float16's range, as float32 [n, 1, whole frames] of mean 0 and peak 1.
+
+    Also returns each scan's offset and gain, float16 [n, 2].
+    """
+    offsets = scans.mean(axis=1, keepdims=True).astype(np.float16)
+    centred = scans - offsets
+    gains = np.maximum(np.abs(centred).max(axis=1, keepdims=True), 1e-4).astype(np.float16)
+    count, samples = scans.shape
+    levelled = np.zeros((count, 1, samples + -samples % FRAME_SAMPLES), np.float32)
+    np.divide(centred, gains, out=levelled[:, 0, :samples], casting="same_kind")
+    return levelled, np.hstack([offsets, gains])
+
+
+def unlevel(levelled: Array, levels: Array) -> Array:
+    """The inverse of `level`, as float32 [n, whole frames]."""
+    offsets, gains = levels.astype(np.float32).T[:, :, None]
+    return levelled[:, 0] * gains + offsets
+
+
+def quantise(latents: Array, codebooks: Array | None) -> Array:
+    """Integer codes [n, codes, frames] of latents [n, dimensions, frames].
+
+    With `codebooks` [stages, entries, dimensions] each stage codes what those before it left over.
+    Without them each dimension is rounded by itself.
+    """
+    if codebooks is None:
+        return np.rint(np.clip(latents, -1, 1) * SCALAR_LEVELS).astype(np.int32)
+    left, codes = latents.transpose(0, 2, 1), []
+    for book in codebooks:
+        codes.append(np.argmin(np.sum(book**2, axis=1) - 2 * left @ book.T, axis=-1))
+        left = left - book[codes[-1]]
+    return np.stack(codes, axis=1).astype(np.int32)
+
+
+def dequantise(codes: Array, codebooks: Array | None) -> Array:
+    """The float32 latents [n, dimensions, frames] that `codes` stand for."""
+    if codebooks is None:
+        return codes.astype(np.float32) / SCALAR_LEVELS
+    return codebooks[np.arange(len(codebooks))[:, None], codes].sum(axis=1).transpose(0, 2, 1)

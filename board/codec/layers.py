@@ -1,0 +1,79 @@
+"""A lossy section: a base layer, the residual layer that keeps a promise on top of it, or both."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigedge.board.codec.gan import GanLayer
+from sigedge.board.codec.network import CarriedDecoder
+from sigedge.board.codec.prediction import Prediction, get_predicted
+from sigedge.board.codec.scaling import Scaling
+from sigedge.board.codec.transform import TransformLayer
+from sigedge.board.codec.wire import Reader, Writer
+from sigedge.core.arrays import Array
+
+Base = TransformLayer | GanLayer | None
+
+# A section starts with the number of its kind.
+SECTION_KINDS = ("lossless", "prediction", "transform", "GAN")
+EXACT, _PREDICTION, _TRANSFORM, _GAN = range(4)
+
+
+@dataclass(frozen=True)
+class Residual:
+    """What the base layer leaves, in whole `unit`s. No float reaches its coder, so it decodes anywhere."""
+
+    unit: float
+    prediction: Prediction
+
+
+@dataclass(frozen=True)
+class Layers:
+    """A section, ready to store, with its errors in the scans' units."""
+
+    scaling: Scaling
+    base: Base
+    residual: Residual | None
+    squared_errors: Array  # of each column
+    max_error: float
+
+    def put(self, out: Writer) -> None:
+        out.count(
+            _PREDICTION if self.base is None else _GAN if isinstance(self.base, GanLayer) else _TRANSFORM
+        )
+        self.scaling.put(out)
+        if self.base:
+            self.base.put(out)
+        out.count(self.residual is not None)
+        if self.residual:
+            out.array(self.residual.unit, np.float64)
+            self.residual.prediction.put(out)
+
+
+def add_residual(base_signal: Array | None, units: Array, unit: float) -> Array:
+    signal = units * unit
+    if base_signal is not None:
+        signal += base_signal[:, : units.shape[1]]
+    return signal
+
+
+def get_layers(
+    source: Reader,
+    kind: int,
+    scans: int,
+    samples: int,
+    dtype: np.dtype,
+    decoders: Mapping[bytes, CarriedDecoder],
+) -> Array:
+    """The scans of a section that `Layers.put` stored, read from after its kind."""
+    scaling, signal = Scaling.get(source, dtype), None
+    if kind == _TRANSFORM:
+        signal = TransformLayer.get(source, scans, samples).decode()
+    elif kind == _GAN:
+        signal = GanLayer.get(source, scans, samples, decoders).decode()
+    if source.count(1, least=int(signal is None)):
+        unit = float(source.finite(1, np.float64)[0])
+        signal = add_residual(signal, get_predicted(source, scans, samples), unit)
+    assert signal is not None
+    return scaling.restore(signal[:, :samples])

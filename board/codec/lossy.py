@@ -1,0 +1,141 @@
+"""Finds the cheapest layers that keep a section within an error. Each function gives None if none can."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from sigedge.board.codec import gan as gan_layer
+from sigedge.board.codec import transform
+from sigedge.board.codec.gan import Gan, GanLayer
+from sigedge.board.codec.layers import Layers, Residual, add_residual
+from sigedge.board.codec.prediction import LIMIT, Prediction
+from sigedge.board.codec.quantiser import Quantiser
+from sigedge.board.codec.scaling import Scaled
+from sigedge.board.codec.transform import TransformLayer
+from sigedge.board.codec.transform_choice import choose_transform
+from sigedge.core.arrays import Array
+
+_UNITS_IN_BOUND = 64  # the residual layer's grid is this much finer than its error, where the range allows
+_CLOSE_ENOUGH = 0.97  # of the allowed squared error: 0.13 dB, or about 1% of the bytes
+_MAX_ATTEMPTS = 12
+# Gaussian errors of these spreads have these mean squares once the decoder has rounded them.
+_SPREADS = np.array([0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.7])
+_ROUNDED_SQUARES = np.array([0, 0.00086, 0.0124, 0.0455, 0.0956, 0.1532, 0.2118, 0.3254, 0.5733])
+
+
+def preview(scaled: Scaled, gan: Gan) -> Layers:
+    base = gan.encode(scaled.signal, fixed_rate=True)
+    return Layers(scaled.scaling, base, None, *scaled.errors(base.decode(), gan_layer.MARGIN))
+
+
+def within_bound(scaled: Scaled, bound: float, gan: Gan | None) -> Layers | None:
+    scaling = scaled.scaling
+    # Rounding to integers forgives whatever is under half a unit.
+    allowed = min((math.floor(bound) + 0.5 if scaling.is_integer else bound) / scaling.scale, 2)
+    rest = _Rest(scaled, gan if allowed > 4 * gan_layer.MARGIN else None)
+    if rest.alone and rest.alone.max_error <= bound:
+        return rest.alone
+    if scaling.is_integer and rest.base is None and scaling.scale <= LIMIT:
+        found = rest.layers(rest.predicted(1 / scaling.scale, int(allowed * scaling.scale)))
+    elif residual := rest.within((allowed - 2 * scaling.rounding_margin - rest.margin) * (1 - 1e-6)):
+        found = rest.layers(residual)
+    else:
+        return None
+    return found if found.max_error <= bound else None
+
+
+def within_mean_square(scaled: Scaled, mean_square: float, gan: Gan | None) -> Layers | None:
+    scaling = scaled.scaling
+    unrounded = _before_rounding(mean_square) if scaling.is_integer else mean_square
+    spread = min(math.sqrt(unrounded) / scaling.scale, 2)
+    allowed = mean_square * scaled.count
+    if not allowed or spread < 2 * scaling.rounding_margin:
+        return None
+    if gan is None and spread > 16 * transform.MARGIN:
+        return _search(_transform_attempts(scaled, spread), allowed)
+    rest = _Rest(scaled, gan if spread > 8 * gan_layer.MARGIN else None)
+    if rest.alone and rest.alone.squared_errors.sum() <= allowed:
+        return rest.alone
+    first = rest.within(math.sqrt(3) * spread)
+    if first is None:
+        return None
+
+    def attempt(factor: float) -> Layers:
+        bound = min(max(round(first.prediction.bound * math.sqrt(factor)), 1), LIMIT)
+        return rest.layers(Residual(first.unit, first.prediction.with_bound(bound)))
+
+    return _search(attempt, allowed)
+
+
+def _before_rounding(mean_square: float) -> float:
+    if mean_square > _ROUNDED_SQUARES[-1]:
+        return mean_square - 1 / 12
+    return float(np.interp(mean_square, _ROUNDED_SQUARES, _SPREADS)) ** 2
+
+
+def _search(attempt: Callable[[float], Layers], allowed: float) -> Layers | None:
+    """The attempt closest under `allowed`. The argument of `attempt` roughly scales its squared error."""
+    best, best_share, previous = None, -1.0, None
+    level, slope = -0.012, 1.0  # logarithms
+    for tried in range(_MAX_ATTEMPTS):
+        layers = attempt(math.exp(level))
+        share = layers.squared_errors.sum() / allowed
+        if best_share < share <= 1:
+            best, best_share = layers, share
+        if best_share >= _CLOSE_ENOUGH or (best and tried >= 3):
+            break
+        miss = math.log(share + 1e-9)
+        if previous and level != previous[0]:
+            slope = min(max((miss - previous[1]) / (level - previous[0]), 0.2), 5)
+        previous = level, miss
+        # Aim ever lower, so that a rough curve cannot keep every attempt over.
+        level -= min(max((miss + 0.012 * 2 ** max(tried - 2, 0)) / slope, -2), 2)
+    return best
+
+
+def _transform_attempts(scaled: Scaled, spread: float) -> Callable[[float], Layers]:
+    chosen, coefficients, step = choose_transform(scaled.signal, spread**2)
+    quantiser = Quantiser(coefficients, chosen.block)
+
+    def attempt(factor: float) -> Layers:
+        nonlocal step
+        step = quantiser.step_for(factor * spread**2 * scaled.count, step)
+        base = TransformLayer(chosen, step, quantiser.codes(step))
+        return Layers(scaled.scaling, base, None, *scaled.errors(base.decode(), transform.MARGIN))
+
+    return attempt
+
+
+class _Rest:
+    """What the GAN, or no base layer at all, leaves to the residual layer."""
+
+    def __init__(self, scaled: Scaled, gan: Gan | None) -> None:
+        self._scaled = scaled
+        self.base: GanLayer | None = None
+        self.alone: Layers | None = None
+        self._base_signal: Array | None = None
+        self.margin = 0.0
+        if gan:
+            self.base, self.margin = gan.encode(scaled.signal, fixed_rate=False), gan_layer.MARGIN
+            self._base_signal = self.base.decode()
+            self.alone = Layers(
+                scaled.scaling, self.base, None, *scaled.errors(self._base_signal, self.margin)
+            )
+
+    def predicted(self, unit: float, bound: int) -> Residual:
+        rest = self._scaled.exact
+        if self._base_signal is not None:
+            rest = rest - self._base_signal[:, : rest.shape[1]]
+        units = np.rint(rest / unit)
+        if self._scaled.count < units.size or not self._scaled.columns.counts.any():
+            units[np.isnan(units)] = 0
+        return Residual(unit, Prediction(np.clip(units, -LIMIT, LIMIT, out=units), bound))
+
+    def within(self, error: float) -> Residual | None:
+        bound = min(int(error * LIMIT / 4), _UNITS_IN_BOUND)
+        return self.predicted(error / (bound + 0.5), bound) if bound > 0 else None
+
+    def layers(self, residual: Residual) -> Layers:
+        signal = add_residual(self._base_signal, residual.prediction.decoded, residual.unit)
+        return Layers(self._scaled.scaling, self.base, residual, *self._scaled.errors(signal, self.margin))

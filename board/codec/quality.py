@@ -1,0 +1,123 @@
+"""What a lossy packet promised, and what it reached."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigedge.board.codec.options import Options
+from sigedge.board.codec.wire import MalformedError, Reader, Writer
+from sigedge.core.arrays import Array
+from sigedge.core.errors import SigedgeError
+
+STRETCH_SAMPLES = 64
+_LOSSLESS, _SNR, _GATED_SNR, _BOUND, _PREVIEW = range(5)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """For each place in a scan, the statistics of a packet's finite samples there."""
+
+    counts: Array
+    means: Array
+    scatters: Array  # sums of squared distances from those means
+
+    @staticmethod
+    def joined(parts: Sequence["Columns"]) -> "Columns":
+        fields = zip(*((one.counts, one.means, one.scatters) for one in parts), strict=True)
+        return Columns(*map(np.concatenate, fields)) if len(parts) > 1 else parts[0]
+
+    def variance(self, start: int = 0, stop: int | None = None) -> float:
+        part = slice(start, stop)
+        counts, means = self.counts[part], self.means[part] - self.means[start]
+        total = max(counts.sum(), 1)
+        means = means - (counts * means).sum() / total
+        return float((self.scatters[part].sum() + (counts * means**2).sum()) / total)
+
+    def snr_db(self, squared_errors: Array, start: int = 0, stop: int | None = None) -> float:
+        error = squared_errors[start:stop].sum() / max(self.counts[start:stop].sum(), 1)
+        return decibels(self.variance(start, stop), error)
+
+    def worst_stretch(self, squared_errors: Array, start: int, stop: int) -> int:
+        """Where, between `start` and `stop`, the stretch with the lowest SNR begins."""
+        starts = np.arange(0, stop - start, STRETCH_SAMPLES)
+        counts, means = self.counts[start:stop], self.means[start:stop] - self.means[start]
+        sums = np.array([counts, counts * means, self.scatters[start:stop] + counts * means**2])
+        count, total, squares = np.add.reduceat(sums, starts, axis=1)
+        scatter, errors = (
+            squares - total**2 / np.maximum(count, 1),
+            np.add.reduceat(squared_errors[start:stop], starts),
+        )
+        # A stretch that holds no signal can lose none.
+        lost = np.divide(errors, scatter, out=np.zeros(len(starts)), where=scatter > 1e-9 * squares)
+        return start + int(starts[lost.argmax()])
+
+
+def decibels(power: float, reference: float) -> float:
+    if reference == 0:
+        return math.inf
+    return 10 * (math.log10(power) - math.log10(reference)) if power > 0 else -math.inf
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Of one packet. The figures are the worst that any decoder can reach."""
+
+    promise: Options
+    snr_db: float = math.inf
+    gate_snr_db: float = math.inf
+    max_error: float = 0.0
+    stretch_start: int = 0  # of the stretch of time with the lowest SNR; inside the gate, if there is one
+    stretch_snr_db: float = math.inf
+    stretch_level_db: float = 0.0  # its variance, over that of the whole packet
+
+    @staticmethod
+    def measured(promise: Options, columns: Columns, squared_errors: Array, max_error: float) -> "Quality":
+        start, stop = promise.gate or (0, len(squared_errors))
+        worst = columns.worst_stretch(squared_errors, start, stop)
+        stretch = worst, min(worst + STRETCH_SAMPLES, stop)
+        snr_db = columns.snr_db(squared_errors)
+        return Quality(
+            promise,
+            snr_db,
+            columns.snr_db(squared_errors, start, stop) if promise.gate else snr_db,
+            max_error,
+            worst,
+            columns.snr_db(squared_errors, *stretch),
+            decibels(columns.variance(*stretch), columns.variance()),
+        )
+
+    @property
+    def holds(self) -> bool:
+        if self.promise.snr_db is not None:
+            return self.snr_db >= self.promise.snr_db <= self.gate_snr_db
+        return self.promise.preview or self.max_error <= (self.promise.max_error or 0)
+
+    def put(self, out: Writer) -> None:
+        promise = self.promise
+        if promise.lossless:
+            out.count(_LOSSLESS)
+            return
+        out.count(_PREVIEW if promise.preview else _BOUND if promise.max_error else _SNR + bool(promise.gate))
+        out.array([promise.snr_db or promise.max_error or 0, self.max_error], np.float64)
+        out.array([self.snr_db, self.gate_snr_db, self.stretch_snr_db, self.stretch_level_db], np.float32)
+        out.count(self.stretch_start, *(promise.gate or ()))
+
+    @staticmethod
+    def get(source: Reader, samples: int) -> "Quality":
+        mode = source.count(_PREVIEW)
+        if mode == _LOSSLESS:
+            return Quality(Options())
+        asked, max_error = source.finite(2, np.float64).tolist()
+        snr_db, gate_snr_db, *stretch = source.array(4, np.float32).tolist()
+        start = source.count(samples - 1)
+        gate = (source.count(samples), source.count(samples)) if mode == _GATED_SNR else None
+        try:
+            if mode == _PREVIEW:
+                promise = Options(method="gan", preview=True)
+            else:
+                promise = Options(max_error=asked) if mode == _BOUND else Options(snr_db=asked, gate=gate)
+        except SigedgeError as error:
+            raise MalformedError("its promise is impossible") from error
+        return Quality(promise, snr_db, gate_snr_db, max_error, start, *stretch)

@@ -1,0 +1,59 @@
+"""The runner of codec bundles."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sigedge.board.codec.container import Kind, make_record
+from sigedge.board.codec.encoding import CodecStream, Encoder
+from sigedge.board.codec.gan import Gan
+from sigedge.board.codec.network import MEMBER, CarriedDecoder
+from sigedge.board.codec.options import Options
+from sigedge.board.codec.packet import encode_packet
+from sigedge.board.model import Model
+from sigedge.core.progress import Progress, silent
+from sigedge.core.simulate.ultrasound import ultrasound_scans
+
+
+class Codec(Model):
+    """Compresses scans. Only `method="gan"` uses the bundle's networks. The options are those of `Options`."""
+
+    def compress(self, scans: ArrayLike, **options: Any) -> bytes:
+        """An archive of an array of any rank, whose last axis holds the samples of a scan."""
+        return b"".join(self.records(scans, Options.given(options)))
+
+    def stream(self, **options: Any) -> CodecStream:
+        return CodecStream(self._encoder(Options.given(options)))
+
+    def records(
+        self, scans: ArrayLike, options: Options, variables: bytes = b"", progress: Progress = silent
+    ) -> Iterator[bytes]:
+        """An archive piece by piece, so that a large one need not fit in memory."""
+        return self._encoder(options).archive(scans, variables, progress)
+
+    def usual_call(self) -> tuple[str, Callable[[], object]]:
+        scan = ultrasound_scans(np.random.default_rng(0), 1, 1024)
+        stream = self.stream(method="gan", snr_db=30, packet_scans=1)
+        return "GAN encoding of one scan of 1,024 samples at 30 dB", lambda: stream.push(scan)
+
+    @cached_property
+    def _gan(self) -> Gan:
+        backend = self.backend("encoder")
+        return Gan(
+            lambda scans: backend.run({"scans": scans})[0], CarriedDecoder(self.bundle.members[MEMBER])
+        )
+
+    def _encoder(self, options: Options) -> Encoder:
+        if not options.uses_gan:
+            return Encoder(options, None, b"", self.map)
+        return Encoder(options, self._gan, make_record(Kind.DECODER, self.bundle.members[MEMBER]), self.map)
+
+
+def warm_up() -> None:
+    """Compile or load the kernels of the default method, which takes seconds the first time."""
+    scans = ultrasound_scans(np.random.default_rng(0), 32, 256)
+    for options in (Options(), Options(snr_db=30), Options(max_error=2)):
+        encode_packet(scans, options, None)

@@ -1,0 +1,107 @@
+"""Checks an archive by itself, and against the original."""
+
+import numpy as np
+
+from sigedge.board.codec.archive import Archive, Loss, Packet, name_losses
+from sigedge.board.codec.companions import read_companions
+from sigedge.board.codec.container import Kind
+from sigedge.board.codec.encoding import as_scans
+from sigedge.board.codec.options import Options
+from sigedge.board.codec.quality import decibels
+from sigedge.board.codec.report import name_promise
+from sigedge.core.arrays import Array
+from sigedge.core.progress import Progress, silent
+from sigedge.core.recording import Variables
+
+
+def find_problems(
+    archive: Archive, original: Variables | None = None, progress: Progress = silent
+) -> list[str]:
+    """Decode every packet, and hold it to its promise if there is an `original`. Returns sentences."""
+    problems, scans = _spare_damage(archive), None
+    companions = read_companions(archive)
+    if companions is None:
+        problems.append("The file's other variables and attributes are lost.")
+    if original is not None:
+        scans, mismatch = _original_scans(archive, original.values)
+        problems += mismatch
+        if companions is not None and archive.source.has_variables:
+            problems += _changed_companions(companions, original)
+
+    losses, broken, packets = list(archive.missing), [], archive.filled_packets
+    for done, packet in enumerate(packets, 1):
+        decoded = archive.decode(packet)
+        if isinstance(decoded, Loss):
+            losses.append(decoded)
+        elif scans is not None and (breach := _breach(archive, packet, scans, decoded)):
+            broken.append(Loss(packet.scans, breach))
+        progress(done / len(packets), "")
+    problems += [f"It has lost {name_losses(losses)}."] if losses else []
+    return problems + ([f"It differs from the original in {name_losses(broken)}."] if broken else [])
+
+
+def _spare_damage(archive: Archive) -> list[str]:
+    """Damage that need not have cost any scans."""
+    problems = []
+    if stray := archive.size_bytes - sum(len(record.span) for record in archive.records):
+        problems.append(f"{stray:,} bytes belong to no record.")
+    for kind in (Kind.DECODER, Kind.VARIABLES):
+        if len(archive.sound_payloads(kind)) < sum(record.kind == kind for record in archive.records):
+            problems.append(f"A copy of its {kind.name.lower()} is damaged.")
+    if len(archive.sound_payloads(Kind.DECODER)) == 1:
+        problems.append("Only one copy of its decoder is left.")
+    return problems
+
+
+def _original_scans(archive: Archive, values: Array) -> tuple[Array | None, list[str]]:
+    source = archive.source
+    if source.is_stream or values.ndim == len(source.shape):
+        scans, found = as_scans(values, -1 if source.is_stream else source.axis)
+        fits = scans.shape == (archive.scans, source.samples) and (
+            source.is_stream or found.shape == source.shape
+        )
+        if fits and found.dtype == source.dtype:
+            return scans, []
+    return None, [f"The original is {values.shape} of {values.dtype}, which is not what the archive holds."]
+
+
+def _changed_companions(kept: Variables, original: Variables) -> list[str]:
+    def contents(variables: Variables) -> dict[str, object]:
+        named = {name: one for name, one in variables.arrays.items() if name != variables.main}
+        named |= {
+            f"{owner}@{key}": one for owner, own in variables.attributes.items() for key, one in own.items()
+        }
+        return {name: (one.dtype, one.shape, one.tobytes()) for name, one in named.items()}
+
+    have = contents(kept)
+    changed = [repr(name) for name, content in contents(original).items() if have.get(name) != content]
+    return [f"It differs from the original in {', '.join(changed[:10])}."] if changed else []
+
+
+def _breach(archive: Archive, packet: Packet, scans: Array, decoded: Array) -> str | None:
+    described = archive.describe(packet)
+    assert not isinstance(described, Loss)
+    quality, wanted = described[0], scans[packet.scans.start : packet.scans.stop].astype(decoded.dtype)
+    if wanted.tobytes() == decoded.tobytes():
+        return None
+    promise, finite = quality.promise, np.isfinite(wanted)
+    if promise.preview:  # it promises nothing, but must have reached what it says
+        promise = Options(max_error=quality.max_error)
+    failure = f"promised: {name_promise(promise)}"
+    if promise.lossless or wanted[~finite].tobytes() != decoded[~finite].tobytes():
+        return failure
+    with np.errstate(all="ignore"):
+        errors = np.abs(decoded.astype(np.float64) - wanted)
+        if promise.snr_db is None:
+            largest = errors[finite].max(initial=0)
+            return None if largest <= promise.max_error else f"{failure}; found: {largest:.4g}"
+        for span in (slice(None), slice(*(promise.gate or (None,)))):
+            known = wanted[:, span][finite[:, span]].astype(np.float64)
+            snr_db = (
+                decibels(known.var(), np.mean(errors[:, span][finite[:, span]] ** 2))
+                if known.size
+                else np.inf
+            )
+            if not snr_db >= promise.snr_db:
+                return f"{failure}; found: {snr_db:.2f} dB"
+    return None

@@ -1,0 +1,1 @@
+"""The GAN codec: its networks, losses and training."""
