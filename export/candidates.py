@@ -20,7 +20,7 @@ from sigedge.export.gate import Backends, Gate, model_on
 from sigedge.export.lint import check_for_tensorrt
 from sigedge.export.losses import losses_db
 from sigedge.export.precision import half
-from sigedge.export.precision.graphs import fold_constants
+from sigedge.export.precision.graphs import for_deployment
 from sigedge.export.sensitivity import Quantiser
 
 ALLOWED_LOSS_DB: dict[Precision, float] = {"fp32": 0.1, "fp16": 0.05, "int8": 0.3}
@@ -55,13 +55,13 @@ class Judge:
     ) -> None:
         self._bundle, self._target, self._recordings, self._method = bundle, target, recordings, method
         self._specs = bundle.manifest.graphs
-        self._folded = {name: fold_constants(_parsed(bundle, name)) for name in self._specs}
+        self._in_fp32 = {name: for_deployment(_parsed(bundle, name)) for name in self._specs}
         self.held_out = Gate(bundle, recordings, "held_out")
 
     def try_precision(self, precision: Precision, progress: Progress) -> Candidate:
         candidate = Candidate(precision)
         makers: dict[Precision, Callable[[], Graphs]] = {
-            "fp32": lambda: self._folded,
+            "fp32": lambda: self._in_fp32,
             "fp16": self._in_half,
             "int8": lambda: self._in_int8(candidate.findings, progress),
         }
@@ -84,7 +84,7 @@ class Judge:
 
     def _in_half(self) -> Graphs:
         graphs = {}
-        for name, graph in self._folded.items():
+        for name, graph in self._in_fp32.items():
             feeds = [*self.held_out.feeds[name], *self._calibration.feeds[name]]
             # The gate knows nothing about a graph that its trial never runs.
             if feeds and (converted := half.to_half(graph, self._specs[name].full_precision_scopes)):
@@ -93,7 +93,7 @@ class Judge:
         return graphs
 
     def _in_int8(self, findings: dict[str, Any], progress: Progress) -> Graphs:
-        quantiser = Quantiser(self._bundle, self._folded, self._calibration, self._method)
+        quantiser = Quantiser(self._bundle, self._in_fp32, self._calibration, self._method)
         sensitivity_db = findings["sensitivity_db"] = {}
         for done, layer in enumerate(quantiser.layers):
             progress(done / len(quantiser.layers), f"sensitivity of {layer}")
@@ -127,7 +127,7 @@ class Judge:
 
     def _backends(self, candidate: Candidate) -> Backends:
         backends = {}
-        for name, graph in {**self._folded, **candidate.graphs}.items():
+        for name, graph in {**self._in_fp32, **candidate.graphs}.items():
             if candidate.precision == "fp16" and name in candidate.graphs:
                 backends[name] = CpuBackend(half.rounding_stand_in(graph), optimise=False)
             else:

@@ -56,8 +56,9 @@ def selftest(
         for done, route in enumerate(routes):
             progress(done / (len(routes) + 1), f"checking {route}")
             if route.backend == "tensorrt" and gpu is None:
-                status = "failed" if host.jetpack else "skipped"
-                results[route] = RouteResult(route=route, status=status, reason=why_no_gpu)
+                results[route] = RouteResult(
+                    route=route, status="failed" if host.jetpack else "skipped", reason=why_no_gpu
+                )
                 continue
             model = open_models.enter_context(open_route(bundle, route, folder))
             results[route] = _check(route, model, deployment.verdicts[route.precision], simulated_losses_db)

@@ -148,7 +148,7 @@ class SelfTest(StoredRecord):
     problems: tuple[str, ...]
 
     def table(self) -> Table:
-        rows = []
+        rows: list[tuple[str, ...]] = []
         for one in self.results:
             error = "" if one.reference_error is None else f"{one.reference_error:.1e}"
             times = (f"{one.latency.p50_ms:.3f}", f"{one.latency.p99_ms:.3f}") if one.latency else ("", "")

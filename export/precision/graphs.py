@@ -91,7 +91,20 @@ def measure_ranges(
     )
 
 
-def fold_constants(model: ModelProto) -> ModelProto:
+def for_deployment(model: ModelProto) -> ModelProto:
+    """The same function as a trained graph, in the form that every precision starts from."""
+    result = _fold_constants(model)
+    for node in result.graph.node:
+        # NVIDIA's builder fails on an Elu after a ConvTranspose, but takes the Selu that equals it.
+        if node.op_type == "Elu":
+            alpha = attribute(node, "alpha", 1.0)
+            node.CopyFrom(
+                onnx.helper.make_node("Selu", node.input, node.output, node.name, alpha=alpha, gamma=1.0)
+            )
+    return result
+
+
+def _fold_constants(model: ModelProto) -> ModelProto:
     """Compute all that depends on no input, since TensorRT wants weights, axes and pads as constants.
 
     Every weight stays under its name, so that training can go on from the result.

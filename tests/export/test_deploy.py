@@ -7,7 +7,7 @@ from sigedge.board.loading import find_bundle
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording import Recording
 from sigedge.export.deploy import export
-from sigedge.export.precision.graphs import fold_constants
+from sigedge.export.precision.graphs import for_deployment
 
 pytestmark = pytest.mark.usefixtures("toy_runner", "no_gpu")
 
@@ -80,14 +80,14 @@ def test_a_failed_gate_shows_why_and_writes_nothing(tmp_path, bundle, options, r
 
 def test_an_fp32_graph_that_matches_its_reference_but_loses_score_is_refused(tmp_path, monkeypatch):
     def clipping(model):
-        graph = fold_constants(model)
+        graph = for_deployment(model)
         graph.graph.node[0].input[0] = "clipped"
         clip = toy.parse("most = Constant<value=float{100}>() clipped = Min(x, most)").graph.node
         for node in reversed(clip):
             graph.graph.node.insert(0, node)
         return graph
 
-    monkeypatch.setattr("sigedge.export.candidates.fold_constants", clipping)
+    monkeypatch.setattr("sigedge.export.candidates.for_deployment", clipping)
     with pytest.raises(SigedgeError, match=r"in fp32.*whole falls.*0\.1 dB is allowed"):
         export(toy_bundle(), tmp_path / "out", target="cpu")
 

@@ -15,7 +15,7 @@ from sigedge.core.bundle import Graph
 from sigedge.core.errors import SigedgeError
 from sigedge.export.deploy import export
 from sigedge.export.lint import check_for_tensorrt
-from sigedge.export.precision.graphs import fold_constants, measure_ranges
+from sigedge.export.precision.graphs import for_deployment, measure_ranges
 from sigedge.export.precision.half import to_half
 from sigedge.export.precision.int8 import quantisable_layers, to_int8
 from sigedge.export.selftest import selftest
@@ -30,7 +30,7 @@ def rtx():
 
 def build_every_precision(graph, spec, feed):
     """The most that export can convert, whether or not its gate would keep it. Returns how many it built."""
-    folded = fold_constants(onnx.load_from_string(graph))
+    folded = for_deployment(onnx.load_from_string(graph))
     layers = quantisable_layers(folded, spec.full_precision_scopes)
     limits = measure_ranges(folded, sorted({one.activation for one in layers}), [feed])
     int8 = to_int8(folded, {one: limits[one.activation] for one in layers}) if layers else None
@@ -53,8 +53,8 @@ def test_every_built_in_builds(name):
 def test_each_kind_of_layer_builds(rng):
     shapes = {"w": (4, 1, 3), "b": (4,), "up": (4, 4, 2), "m": (4, 4), "in": (1, 16, 4), "g": (2, 4)}
     body = """
-        a = Conv<pads=[1, 1]>(x, w, b) n = InstanceNormalization(a, b, b) e = Elu(n)
-        u = ConvTranspose<strides=[2]>(e, up) r = Resize(u, , scales)
+        a = Conv<pads=[1, 1]>(x, w, b) n = InstanceNormalization(a, b, b)
+        u = ConvTranspose<strides=[2]>(n, up) e = Elu(u) r = Resize(e, , scales)
         t = Transpose<perm=[2, 0, 1]>(r) p = MatMul(t, m) all, last = LSTM<hidden_size=4>(p, in, in)
         f = Flatten<axis=2>(last) y = Gemm<transB=1>(f, g)
     """

@@ -52,7 +52,7 @@ class Stream:
         self._cleanup.callback(self._call, "cudaFreeHost", host)
         device = self._call("cudaMalloc", size_bytes)
         self._cleanup.callback(self._call, "cudaFree", device)
-        return np.frombuffer((ctypes.c_uint8 * size_bytes).from_address(int(host)), np.uint8), int(device)
+        return np.ctypeslib.as_array((ctypes.c_uint8 * size_bytes).from_address(int(host))), int(device)
 
     def upload(self, host: Array, device: int) -> None:
         kind = self._api.cudaMemcpyKind.cudaMemcpyHostToDevice

@@ -7,7 +7,7 @@ from onnx.reference import ReferenceEvaluator
 
 from sigedge.board.backends.cpu import CpuBackend
 from sigedge.core.errors import SigedgeError
-from sigedge.export.precision.graphs import constants, element_types, fold_constants
+from sigedge.export.precision.graphs import constants, element_types, for_deployment
 from sigedge.export.precision.half import check_range, rounding_stand_in, to_half
 from sigedge.export.precision.int8 import quantisable_layers, to_int8
 
@@ -20,10 +20,17 @@ def run(model, x):
 def test_folding_keeps_results_and_the_names_of_weights(rng):
     body = "twin = Identity(w) k = Constant<value=float{2}>() v = Mul(twin, k) y = Conv(x, v)"
     model = parse(body, {"w": np.float32([[[3]]])})
-    folded, x = fold_constants(model), rng.normal(size=(1, 1, 4))
+    folded, x = for_deployment(model), rng.normal(size=(1, 1, 4))
     assert [node.op_type for node in folded.graph.node] == ["Conv"]
     assert {name: one.item() for name, one in constants(folded.graph).items()} == {"w": 3, "twin": 3, "v": 6}
     np.testing.assert_allclose(run(folded, x), 6 * x, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("node", "alpha"), [("Elu", 1), ("Elu<alpha=0.5>", 0.5)])
+def test_elu_keeps_its_values(node, alpha):
+    x = np.linspace(-3, 3, 13)[None, None]
+    expected = np.where(x > 0, x, alpha * np.expm1(x))
+    np.testing.assert_allclose(run(for_deployment(parse(f"y = {node}(x)")), x), expected, atol=1e-6)
 
 
 def test_fp16_leaves_the_scopes_in_fp32():
