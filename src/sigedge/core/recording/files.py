@@ -149,7 +149,8 @@ def _consistent(recording: Recording) -> Recording:
     for what, count, wanted in counts:
         if count != wanted:
             raise SigedgeError(
-                f"The recording has shape {values.shape} but {count} {what}. Make a new Recording for a new shape."
+                f"The recording has shape {values.shape} but {count} {what}. "
+                "Make a new Recording for a new shape."
             )
     Options(rate_hz=recording.rate_hz)
     return replace(recording, values=values, axis=axis)

@@ -22,7 +22,8 @@ def read(path: Path, options: Options) -> Recording:
     first = read_with(files[0], options)
     if len(files) == 1:
         return first
-    recordings, size = [], 0
+    recordings: list[Recording] = []
+    size = 0
     for file in files:
         recordings.append(read_with(file, options) if recordings else first)
         _check_alike(recordings[-1], first, file.name, files[0].name)

@@ -8,8 +8,9 @@ import numpy as np
 
 from sigedge.core.arrays import Array
 from sigedge.core.recording.limits import MAX_UNPACKED_BYTES, MAX_VALUES, check_limit
-from sigedge.core.recording.named.variables import Variables, fields_apart, parsing, texts
+from sigedge.core.recording.named.variables import Variables, fields_apart, parsing
 from sigedge.core.recording.options import Options
+from sigedge.core.recording.recording import texts
 
 
 def load(path: Path, options: Options) -> Variables:
@@ -38,8 +39,8 @@ def load(path: Path, options: Options) -> Variables:
             # Samples that lie in other files are not followed there.
             parts = (
                 {name: None}
-                if dataset.external or dataset.is_virtual
-                else fields_apart(name, np.asarray(dataset[()]))
+                if dataset.external or dataset.is_virtual or dataset.shape is None
+                else fields_apart(name, dataset[...])
             )
             plain = {key: _plain(one) for key, one in parts.items()}
             arrays |= {key: one for key, one in plain.items() if one is not None}

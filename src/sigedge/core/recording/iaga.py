@@ -53,7 +53,7 @@ def read(path: Path, options: Options) -> Recording:
     table.header[_COMMENTS] = "\n".join(line for line in comments if not line.startswith(_MADE_BY))
     table.headings, unrecorded = [], []
     for at, column in enumerate(table.columns):
-        if is_numeric(column) and not labels.names_flag(column.name):
+        if is_numeric(column) and not labels.names_day_or_place(column.name):
             if np.all(np.floor(column.values) == _NOT_RECORDED):
                 unrecorded.append(column.name)
             values = np.where(
@@ -78,7 +78,7 @@ def write(path: Path, recording: Recording) -> None:
     components, header = _components(recording), recording.source.header
     assert recording.start and recording.rate_hz
     code = header.get("IAGA CODE", "")
-    names = [_short(column.name, code) for column in components]
+    names = [_short(column.name) for column in components]
     fields = {"Format": "IAGA-2002"} | dict.fromkeys(_FIELDS, "")
     fields["Reported"] = "".join(name.removeprefix(code) for name in names) if code else ""
     if "IAGA" in header.get("Format", "").upper():
@@ -93,7 +93,7 @@ def write(path: Path, recording: Recording) -> None:
         "M8[ms]"
     )
     unrecorded = [*header.get(_UNRECORDED, "").split(), "NUL"]
-    fills = [_NOT_RECORDED if column.name in unrecorded else _MISSING for column in components]
+    fills = [_NOT_RECORDED if column.name.split(" ")[0] in unrecorded else _MISSING for column in components]
     with path.open("w", encoding="ascii", errors="replace", newline="") as file:
         file.writelines(f"{line:<69.69}|\n" for line in lines)
         for start in range(0, samples, _ROWS_AT_ONCE):
@@ -110,13 +110,9 @@ def _rows(times: Array, values: Array) -> list[str]:
     ]
 
 
-def _short(name: str, code: str) -> str:
+def _short(name: str) -> str:
     """At most seven characters without a space, keeping the end, where names such as 'field x' differ."""
-    return (
-        name
-        if name.startswith(code) and re.fullmatch(r"\w{1,7}", name)
-        else re.sub(r"\W", "", name)[-7:] or "NUL"
-    )
+    return re.sub(r"\W", "", name)[-7:] or "NUL"
 
 
 def _components(recording: Recording) -> list[Column]:

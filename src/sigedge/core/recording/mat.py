@@ -12,8 +12,9 @@ import numpy as np
 
 from sigedge.core.arrays import Array
 from sigedge.core.recording.limits import MAX_UNPACKED_BYTES, MAX_VALUES, check_limit
-from sigedge.core.recording.named.variables import Variables, beside_samples, parsing, texts
+from sigedge.core.recording.named.variables import Variables, beside_samples, parsing
 from sigedge.core.recording.options import Options
+from sigedge.core.recording.recording import texts
 
 _HEADER_BYTES = 128
 _COMPRESSED = 15  # the type of an element

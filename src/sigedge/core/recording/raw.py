@@ -26,7 +26,8 @@ def load(path: Path, options: Options) -> Variables:
     channels, size_bytes = options.channels or 1, path.stat().st_size
     if not size_bytes or size_bytes % (channels * dtype.itemsize):
         raise SigedgeError(
-            f"Its {size_bytes:,} bytes are not whole samples of {channels} x {dtype}. Check --dtype and --raw-channels."
+            f"Its {size_bytes:,} bytes are not whole samples of {channels} x {dtype}. "
+            "Check --dtype and --raw-channels."
         )
     values = np.memmap(path, dtype, "r")
     if channels == 1:

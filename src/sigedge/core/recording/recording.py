@@ -15,7 +15,7 @@ class Column:
     """One column of a file."""
 
     name: str
-    values: Array  # [samples]: numbers or text
+    values: Array  # [samples]: numbers or text; timestamps as ASCII bytes
     unit: str = ""
 
 
@@ -63,3 +63,9 @@ def all_columns(recording: Recording) -> list[Column]:
     columns = [*map(Column, names, recording.values, recording.units or [""] * count), *recording.extras]
     place = {name: position for position, name in enumerate(recording.source.order)}
     return sorted(columns, key=lambda column: place.get(column.name, len(place)))
+
+
+def texts(values: Array) -> list[str]:
+    """The items of an array of any type, as text."""
+    items = values.ravel().tolist()
+    return [one.decode(errors="replace") if isinstance(one, bytes) else str(one) for one in items]

@@ -26,8 +26,8 @@ def find_columns(wanted: Sequence[str | int] | str | int, columns: Sequence[Colu
         wanted = [part.strip() for part in wanted.split(",")]
     found = []
     for one in [wanted] if isinstance(wanted, str | int) else wanted:
-        position = positions.get(one, positions.get(one.casefold())) if isinstance(one, str) else one - 1
-        if position is None or not 0 <= position < len(columns):
+        position = positions.get(one, positions.get(one.casefold(), -1)) if isinstance(one, str) else one - 1
+        if not 0 <= position < len(columns):
             raise SigedgeError(
                 f"It has no column {one!r}. Give a number from 1 to {len(columns)}, or one of "
                 f"{listing([column.name for column in columns])}."

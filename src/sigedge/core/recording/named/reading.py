@@ -8,9 +8,9 @@ from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.limits import MAX_COLUMNS, MAX_VALUES, check_limit
 from sigedge.core.recording.named.layout import MANIFEST, restored
-from sigedge.core.recording.named.variables import Variables, leaf, lineage, parent, texts
+from sigedge.core.recording.named.variables import Variables, leaf, lineage, parent
 from sigedge.core.recording.options import Options
-from sigedge.core.recording.recording import Column, Recording, Source
+from sigedge.core.recording.recording import Column, Recording, Source, texts
 from sigedge.core.recording.selection import apply_options, listing
 from sigedge.core.recording.table import labels, settings
 from sigedge.core.recording.table.reading import recording_of_table

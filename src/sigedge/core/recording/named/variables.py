@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.recording.recording import texts
 from sigedge.core.recording.table.settings import stated_rate_hz
 
 
@@ -27,7 +28,7 @@ class Variables:
         return stated_rate_hz(self.settings(self.main))
 
     def settings(self, name: str) -> dict[str, str]:
-        """The single values that apply to an array, nearest first: its attributes, its group's, the file's."""
+        """The single values that apply to an array: its own first, then its group's and the file's."""
         found: dict[str, str] = {}
         for owner in lineage(name):
             beside = {
@@ -50,13 +51,6 @@ def parent(name: str) -> str:
 def lineage(name: str) -> list[str]:
     """'a/b' gives 'a/b', 'a' and ''."""
     return [name, *lineage(parent(name))] if name else [""]
-
-
-def texts(values: Array) -> list[str]:
-    return [
-        one.decode(errors="replace") if isinstance(one, bytes) else str(one)
-        for one in values.ravel().tolist()
-    ]
 
 
 def fields_apart(name: str, values: Array) -> dict[str, Array]:

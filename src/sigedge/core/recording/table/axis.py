@@ -23,8 +23,10 @@ _LIGHT_RANGE = (100, 13_000)  # where spectrometers work, in nm or cm-1
 _NANOMETRE_RANGE = (130, 2700)
 
 
-def known(column: Column) -> Array:
-    return column.values[np.isfinite(column.values)]
+def known(column: Column, rows: int | None = None) -> Array:
+    """The values that are not gaps, among the first `rows`."""
+    values = column.values[:rows]
+    return values[np.isfinite(values)]
 
 
 def runs_one_way(values: Array) -> bool:
@@ -51,7 +53,7 @@ def named_axis(table: Table, options: Options, has_clock: bool) -> int | None:
     ):
         usable = {at: quantity for at, quantity in usable.items() if quantity != "other"}
     if not usable:
-        certain = [at for at, quantity in quantities.items() if quantity in _PREFERENCE[1:3] or at == 0]
+        certain = [at for at, quantity in quantities.items() if quantity != "other"]
         if certain and not has_clock and options.rate_hz is None:
             check_axis(table, certain[0])
         return None
@@ -76,8 +78,8 @@ def check_axis(table: Table, position: int) -> None:
         steps = np.diff(values)
         turn = rows[np.argmax(steps * np.median(steps) <= 0) + 1]
         raise SigedgeError(
-            f"The axis {column.name!r} stops or turns back at {table.place(turn)}, so this is not one spectrum. "
-            "Put each spectrum in a column or file of its own, or name another axis with --axis-column."
+            f"The axis {column.name!r} stops or turns back at {table.place(turn)}. "
+            "Put each spectrum in a column or file of its own, or give --axis-column another, or 'none'."
         )
 
 
@@ -99,41 +101,53 @@ def unnamed_axis(table: Table) -> int | None:
     return numeric[0] if is_even or is_steady or (unix_unit(values) and rises(values)) else None
 
 
+def speaks_of_spectra(table: Table) -> bool:
+    return bool(stated_axis_unit(table.header) or _SPECTRAL_WORDS.search(_context(table)))
+
+
 def guess_kind(table: Table, position: int) -> Kind:
     """Whether an axis that no heading explains is time or a spectrum's."""
     column = table.columns[position]
     values = known(column).astype(np.float64)
-    context = labels.words(" ".join([table.preamble, *(one.name for one in table.columns[:20])]))
-    step = float(np.median(np.diff(values)))
-    if unix_unit(values) or (
-        _SCOPE_WORDS.search(context) and step > 0 and not _SPECTRAL_WORDS.search(context)
-    ):
-        return "time"
-    if stated_axis_unit(table.header) or _SPECTRAL_WORDS.search(context):
-        return "spectrum"
-    if stated_rate_hz(table.header):
-        return "time"
-    is_light = _LIGHT_RANGE[0] <= values.min() and values.max() <= _LIGHT_RANGE[1] and 0.02 <= abs(step) <= 20
-    is_even = np.ptp(np.diff(values)) < 0.3 * abs(step) if step % 1 else np.ptp(np.diff(values)) == 0
-    signals = sum(is_numeric(one) and known(one).size > 0 for one in table.columns) - 1
-    if not column.unit and (step < 0 or _is_dispersed(values) or (is_light and is_even and signals != 3)):
-        table.notes.append(
-            "No heading says what it holds. Its axis looks like a spectrum's; if not, give --kind time."
-        )
-        return "spectrum"
-    if not column.unit and 0 < step < 1 and (values[0] <= 10 * step or step < 0.015):
-        return "time"
+    if len(values) > 1:
+        step = float(np.median(np.diff(values)))
+        if unix_unit(values):
+            return "time"
+        if speaks_of_spectra(table):
+            return "spectrum"
+        if stated_rate_hz(table.header) or (step > 0 and _SCOPE_WORDS.search(_context(table))):
+            return "time"
+        if not column.unit and (step < 0 or _is_dispersed(values) or _is_scanned(table, values, step)):
+            table.notes.append(
+                "No heading says so, but its axis looks like a spectrum's. If not, give --kind."
+            )
+            return "spectrum"
+        if not column.unit and 0 < step < 1 and (values[0] <= 10 * step or step < 0.015):
+            return "time"
     raise SigedgeError(
-        f"Column {column.name or position + 1!r} runs from {values[0]:.6g} to {values[-1]:.6g}, and nothing says "
-        "whether that is time or a spectral axis. Give --kind time or --kind spectrum, or --axis-column none "
-        "if it is a signal."
+        f"Nothing says whether column {column.name or position + 1!r} is time or a spectral axis. "
+        "Give --kind time or --kind spectrum, or --axis-column none if it is a signal."
     )
+
+
+def _context(table: Table) -> str:
+    return labels.words(" ".join([table.preamble, *(column.name for column in table.columns[:20])]))
+
+
+def _is_scanned(table: Table, values: Array, step: float) -> bool:
+    """True of even steps through the range of light, unless three signals suggest a vector sensor."""
+    signals = sum(is_numeric(column) and known(column).size > 0 for column in table.columns) - 1
+    is_even = np.ptp(np.diff(values)) <= (0.3 * step if step % 1 else 0)
+    in_range = _LIGHT_RANGE[0] <= values[0] and values[-1] <= _LIGHT_RANGE[1] and 0.02 <= step <= 20
+    return bool(in_range and is_even and signals != 3)
 
 
 def unit_of_axis(table: Table, column: Column) -> str:
     stated = labels.axis_unit(column.unit) or column.unit or labels.axis_unit(column.name)
     if stated := stated or stated_axis_unit(table.header):
         return stated
+    if labels.names_index(column.name) or np.array_equal(column.values[:3] - column.values[0] % 2, [0, 1, 2]):
+        return ""
     quantity, context = labels.axis_quantity(column.name, ""), labels.words(table.preamble)
     if quantity in ("shift", "wavenumber") or (
         quantity != "wavelength" and re.search("raman|wave ?number", context)
@@ -146,15 +160,14 @@ def unit_of_axis(table: Table, column: Column) -> str:
 
 def _is_dispersed(values: Array) -> bool:
     """True if the step changes smoothly along the axis, as behind a grating."""
+    if not 32 <= len(values) <= 100_000:
+        return False
     pixels = np.linspace(-1, 1, len(values))
-    fit = np.polynomial.Polynomial.fit(pixels, values, min(4, len(values) - 1))
-    steps = np.diff(fit(pixels))
-    step = abs(steps.mean())
-    return (
-        len(values) >= 32
-        and np.abs(fit(pixels) - values).max() < 0.2 * step
-        and np.ptp(steps) > 0.01 * step
-        and np.ptp(values - np.linspace(values[0], values[-1], len(values))) > step
+    curve = np.polynomial.Polynomial.fit(pixels, values, 4)(pixels)
+    step = abs(values[-1] - values[0]) / len(values)
+    bend = np.ptp(values - np.linspace(values[0], values[-1], len(values)))
+    return bool(
+        np.abs(curve - values).max() < 0.2 * step and np.ptp(np.diff(curve)) > 0.01 * step and bend > step
     )
 
 
@@ -163,6 +176,8 @@ def _one_of_twins(table: Table, twins: list[int], options: Options) -> int:
     if options.columns is not None and len(twins) > 1:
         chosen = find_columns(options.columns, table.named())
         twins = sorted({max((at for at in twins if at < signal), default=twins[0]) for signal in chosen})
+    if len(twins) == 1:
+        return twins[0]
     longest = max(twins, key=lambda at: known(table.columns[at]).size)
     axis = table.columns[longest].values
     for at in twins:

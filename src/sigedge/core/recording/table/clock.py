@@ -8,10 +8,10 @@ import numpy as np
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.options import Options
-from sigedge.core.recording.recording import Column
+from sigedge.core.recording.recording import Column, texts
 from sigedge.core.recording.table import labels
 from sigedge.core.recording.table.stamps import STAMP, parse_stamps, start_of
-from sigedge.core.recording.table.table import Table, is_numeric
+from sigedge.core.recording.table.table import Table, has_value, is_numeric
 
 _PART_NAMES = (
     ("year", "yyyy", "yr", "yy"),
@@ -54,11 +54,17 @@ def read_clock(table: Table, positions: list[int], options: Options) -> Clock:
     """The times of a table whose every row has one."""
     columns = [table.columns[position] for position in positions]
     if not is_numeric(columns[0]):
-        texts = columns[0].values.astype(object, copy=False)
-        joined = texts if len(columns) == 1 else texts + " " + columns[1].values.astype(object)
-        instants = parse_stamps(joined, options.time_format, table)
+        stamps, *times_of_day = (_as_bytes(column.values) for column in columns)
+        if times_of_day:
+            stamps = np.char.add(np.char.add(stamps, b" "), times_of_day[0])
+        instants = parse_stamps(stamps, options.time_format, table)
         return Clock(instants.seconds, "s", instants.start)
     if len(columns) > 1:
+        for column, (low, high) in zip(columns, _PART_RANGES, strict=False):
+            if (wrong := (column.values < low) | (column.values > high)).any():
+                raise SigedgeError(
+                    f"The date at {table.place(int(wrong.argmax()))} does not exist. Correct it."
+                )
         year, month, day, *clock = (column.values for column in columns)
         months = (12 * (year - 1970) + month - 1).astype(np.int64).astype("datetime64[M]")
         seconds = months.astype("datetime64[s]").astype(np.int64) + 86400 * (day - 1)
@@ -93,12 +99,20 @@ def rises(values: Array) -> bool:
     return bool(steps.size and np.mean(steps < 0) <= 0.03 and values.max() > values.min())
 
 
+def _as_bytes(values: Array) -> Array:
+    stamps = values if values.dtype.kind == "S" else np.char.encode(values.astype(str), "utf-8")
+    return stamps if stamps[0] == stamps[0].strip() else np.char.strip(stamps)
+
+
 def _numeric_clock(column: Column, table: Table) -> Clock:
     values, unit, unix = column.values, _stated_unit(column), unix_unit(column.values)
     times = (values - values[0]).astype(np.float64, copy=False)
     if unix and unit in ("", unix):
         microseconds = round(float(values[0]) * labels.SECONDS_PER_UNIT[unix] * 1e6)
         return Clock(times, unix, start_of(microseconds * 1000, is_utc=True))
+    if not unit and _is_packed_time_of_day(values):
+        seconds = values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100
+        return Clock(seconds - seconds[0], "s")
     if unit or len(values) < 2:
         return Clock(times, unit)
     probe = times[:_ROWS_PROBED]
@@ -120,6 +134,13 @@ def _numeric_clock(column: Column, table: Table) -> Clock:
     return Clock(times, unit)
 
 
+def _is_packed_time_of_day(values: Array) -> bool:
+    """True of hhmmss, in which 101600 follows 101559."""
+    if not 100 < values[0] < values[-1] < 240_000 or values[0] // 100 == values[-1] // 100:
+        return False
+    return bool(np.all(values % 100 < 60) and np.all(values % 10_000 < 6000) and np.diff(values).min() < 40)
+
+
 def _is_spreadsheet_date(column: Column, step: float) -> bool:
     """Days since 1900, rather than the seconds of a day: their step is round only once it is in seconds."""
     if not (30_000 < column.values[0] < 70_000 and step > 0):
@@ -134,8 +155,8 @@ def _stated_unit(column: Column) -> str:
 
 
 def _probe(column: Column) -> Array:
-    head = column.values[:_ROWS_PROBED]
-    return head[np.isfinite(head)] if is_numeric(column) else head[head != ""]
+    head = replace(column, values=column.values[:_ROWS_PROBED])
+    return head.values[has_value(head)]
 
 
 def _repeats(column: Column) -> bool:
@@ -148,7 +169,7 @@ def _counts_time(column: Column) -> bool:
         return False
     head = _probe(column)
     if labels.names_time(column.name) and head.size:
-        return head.size == 1 or bool(np.nanmax(column.values) > np.nanmin(column.values))
+        return True
     return rises(head) or (head.size > 2 and np.mean(np.diff(head) > 0) > 0.8)
 
 
@@ -159,11 +180,12 @@ def _stamp_columns(columns: list[Column], options: Options) -> list[int]:
         head = _probe(column)
         if is_numeric(column) or not head.size:
             continue
-        if match := STAMP.fullmatch(head[0]):
+        first = texts(head[:1])[0].strip()
+        if match := STAMP.fullmatch(first):
             found.setdefault(
-                "time" if match["alone"] else "date" if match["date"] == head[0] else "both", position
+                "time" if match["alone"] else "date" if match["date"] == first else "both", position
             )
-        elif labels.names_time(column.name) and any(map(str.isdigit, head[0])):
+        elif labels.names_time(column.name) and any(map(str.isdigit, first)):
             found.setdefault("unknown", position)
     if "both" in found:
         return [found["both"]]

@@ -38,7 +38,7 @@ _NOT_TIME_NAME = re.compile(r"\b(integration|exposure|dwell|delta|diff|step|inte
 _SHORT_TIME_NAME = re.compile(r"(t|ts|secs?|seconds?|x value)( \w+)?")
 _RAMAN_NAME = re.compile(r"raman ?shift|\bshift\b")
 _WAVELENGTH_NAME = re.compile(
-    r"wave ?lengths?|\bwave\b(?! ?n)|\bwl\b|\bwvl\b|lambda|λ|wellenl|longueur|longitud de|lunghezza|波[长長]"
+    r"wave ?lengths?|^wave$|\bwl\b|\bwvl\b|lambda|λ|wellenl|longueur|longitud de|lunghezza|波[长長]"
 )
 _WAVENUMBER_NAME = re.compile(r"wave ?numbers?|wellenzahl|nombre d onde|\bwn\b|波数")
 _OTHER_AXIS_NAME = re.compile(r"spectral axis|^axis$|^freq|^energy|2 ?theta|^m z$")
@@ -46,12 +46,14 @@ _INDEX_NAME = re.compile(
     r"(.* )?(index|idx|seq|sequence|counter|packet|pixels?|record|row)( (no|nr|num\w*))?"
 )
 _COUNT_NAME = re.compile(
-    r"|unnamed \d+|(sample|point|scan|frame|line)s?( (no|nr|num\w*|count|id))?|[inkx]|n[or]|num\w*|id|count|channel"
+    r"|(unnamed|column) \d+|(sample|point|scan|frame|line)s?( (no|nr|num\w*|count|id))?"
+    r"|[inkx]|n[or]|num\w*|id|count|channel"
 )
 _FLAG_NAME = re.compile(
-    r"\b(q?flags?|status|quality|qc|valid|accuracy|marker|event|label|checksum|crc|doy|day of year|dayofyear"
-    r"|julian day|sats|satellites|fix|lat|latitude|lon|longitude)\b|^(year|month|day|hour|minute)$"
+    r"\b(q?flags?|status|quality|qc|valid|accuracy|marker|event|label|checksum|crc|sats|satellites|fix)\b"
+    r"|^(year|month|day|hour|minute)$"
 )
+_PLACE_NAME = re.compile(r"(gps )?(doy|day of year|dayofyear|julian day|lat|latitude|lon|longitude)( deg)?")
 
 
 def words(text: str) -> str:
@@ -127,6 +129,14 @@ def may_name_index(name: str) -> bool:
 
 def names_flag(name: str) -> bool:
     return bool(_FLAG_NAME.search(words(name)))
+
+
+def names_day_or_place(name: str) -> bool:
+    return bool(_PLACE_NAME.fullmatch(words(name)))
+
+
+def names_remark(name: str) -> bool:
+    return bool(re.search(r"comment|note|remark|x value", words(name)))
 
 
 def _folded(text: str) -> str:

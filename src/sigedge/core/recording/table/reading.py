@@ -1,6 +1,5 @@
 """Making a recording of a table."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,16 +10,16 @@ from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.limits import MAX_VALUES, check_limit
 from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import Column, Kind, Recording, Source
-from sigedge.core.recording.selection import find_columns, listing
 from sigedge.core.recording.table import axis, clock, labels, settings
+from sigedge.core.recording.table.roles import find_axis, find_signals, is_index
 from sigedge.core.recording.table.sampling import UnevenTimeError, fit_grid, rate_hz_of
-from sigedge.core.recording.table.table import Table, has_value, is_numeric
+from sigedge.core.recording.table.table import Table, has_value
 
 
 def recording_of_table(table: Table, options: Options) -> Recording:
-    kind, along = _find_axis(table, options)
+    kind, along = find_axis(table, options)
     table = _without_unplaced_rows(table, along, kind)
-    signals = _find_signals(table, along, options)
+    signals = find_signals(table, along, options)
     if kind != "spectrum":
         return _time_series(table, along, signals, options, kind)
     if options.rate_hz:
@@ -31,51 +30,13 @@ def recording_of_table(table: Table, options: Options) -> Recording:
     column = table.columns[along[0]]
     unit = axis.unit_of_axis(table, column)
     recording = _assemble(table, signals, axis_position=along[0])
-    name = recording.source.order and table.named()[along[0]].name
     return replace(
         recording,
         kind=kind,
         axis=column.values.astype(np.float64),
         axis_unit=unit,
-        axis_name=name if column.name else "",
+        axis_name=column.name and table.named()[along[0]].name,
     )
-
-
-def _find_axis(table: Table, options: Options) -> tuple[Kind | None, list[int]]:
-    """The kind, and the columns that place each row in time or along a spectrum."""
-    wanted: Kind | None = options.kind or ("time" if options.rate_hz else None)
-    if options.axis_column == "none":
-        return wanted, []
-    if options.axis_column is not None:
-        return _given_axis(table, options, find_columns(options.axis_column, table.named()))
-    times = [] if wanted == "spectrum" else clock.time_columns(table, options)
-    spectral = None if options.kind == "time" else axis.named_axis(table, options, bool(times))
-    if spectral is not None:
-        return "spectrum", [spectral]
-    if times:
-        return "time", times
-    first = axis.unnamed_axis(table)
-    if first is None or (
-        options.columns is not None and first in find_columns(options.columns, table.named())
-    ):
-        return wanted, []
-    if _is_index(table.columns[first]):
-        is_pixel = "pixel" in labels.words(table.columns[first].name)
-        return ("spectrum", [first]) if (wanted or (is_pixel and "spectrum")) == "spectrum" else (wanted, [])
-    return wanted or axis.guess_kind(table, first), [first]
-
-
-def _given_axis(table: Table, options: Options, positions: list[int]) -> tuple[Kind, list[int]]:
-    column = table.columns[positions[0]]
-    if not is_numeric(column) and options.kind == "spectrum":
-        raise SigedgeError(f"Column {column.name!r} holds text, so it cannot be the axis of a spectrum.")
-    if options.kind:
-        return options.kind, positions
-    if options.rate_hz or not is_numeric(column) or labels.may_name_time(column.name, column.unit):
-        return "time", positions
-    if labels.axis_quantity(column.name, column.unit) or labels.names_index(column.name):
-        return "spectrum", positions
-    return axis.guess_kind(table, positions[0]), positions
 
 
 def _without_unplaced_rows(table: Table, along: list[int], kind: Kind | None) -> Table:
@@ -88,7 +49,8 @@ def _without_unplaced_rows(table: Table, along: list[int], kind: Kind | None) ->
     what = "axis value" if kind == "spectrum" else "time"
     if placed.mean() < 0.5 and kind != "spectrum":
         raise SigedgeError(
-            f"Most rows have no time, from {table.place(int(placed.argmin()))} on. Give --axis-column none and --rate."
+            f"Most rows have no time, from {table.place(int(placed.argmin()))} on. "
+            "Give --axis-column none and --rate."
         )
     lost = ~placed & np.logical_or.reduce([has_value(one) for one in table.columns])
     if lost.any():
@@ -98,61 +60,11 @@ def _without_unplaced_rows(table: Table, along: list[int], kind: Kind | None) ->
     return replace(table, columns=columns, lines=None if table.lines is None else table.lines[placed])
 
 
-def _is_index(column: Column) -> bool:
-    if not is_numeric(column) or not (
-        labels.may_name_index(column.name) or column.unit.lower() == "sequence"
-    ):
-        return False
-    values = column.values
-    if len(values) < 2 or np.any(values[:1000] % 1):
-        return False
-    steps = np.diff(values)
-    is_certain = labels.names_index(column.name) or column.unit.lower() == "sequence"
-    # Without a telling name, a count from 400 is more likely a wavelength.
-    starts_low = values[0] in (0, 1) or labels.words(column.name) not in ("", "x")
-    return bool((is_certain and np.mean(steps > 0) > 0.8) or (starts_low and np.mean(steps == 1) > 0.9))
-
-
-def _find_signals(table: Table, along: list[int], options: Options) -> list[int]:
-    if options.columns is not None:
-        named = table.named()
-        chosen = find_columns(options.columns, named)
-        for at in chosen:
-            if at in along or not is_numeric(named[at]):
-                role = "is the time or axis (see --axis-column)" if at in along else "holds text"
-                raise SigedgeError(f"Column {named[at].name!r} {role}. Leave it out of --columns.")
-        return chosen
-    signals = [
-        at for at, column in enumerate(table.columns) if at not in along and _is_signal(column, table, along)
-    ]
-    if not signals:
-        names = listing([column.name for column in table.named()])
-        raise SigedgeError(
-            f"None of its columns looks like a signal: {names}. Name the signals with --columns."
-        )
-    return signals
-
-
-def _is_signal(column: Column, table: Table, along: list[int]) -> bool:
-    if not is_numeric(column) or labels.names_flag(column.name) or _is_index(column):
-        return False
-    if not has_value(column).any():
-        return bool(column.name) and not re.search("comment|note|remark|x value", labels.words(column.name))
-    if along and labels.axis_quantity(column.name, column.unit) and axis.runs_one_way(axis.known(column)):
-        return not labels.axis_quantity(table.columns[along[0]].name, table.columns[along[0]].unit)
-    if along and labels.may_name_time(column.name, column.unit):
-        return not (labels.names_time(column.name) or clock.rises(axis.known(column)))
-    return not any(
-        np.array_equal(column.values[:100], table.columns[at].values[:100]) and not column.name
-        for at in along
-    )
-
-
 def _time_series(
     table: Table, along: list[int], signals: list[int], options: Options, kind: Kind | None
 ) -> Recording:
-    stated_hz = table.rate_hz or settings.stated_rate_hz(table.header)
-    rate_hz, slots, start = stated_hz, None, table.start or settings.stated_start(table.header)
+    stated_hz = settings.stated_rate_hz(table.header)
+    rate_hz, slots, start = stated_hz, None, settings.stated_start(table.header)
     if along:
         timing = clock.read_clock(table, along, options)
         start = timing.start or start
@@ -176,6 +88,8 @@ def _sampling(
     try:
         grid = fit_grid(timing.times, table.place)
     except UnevenTimeError as error:
+        if stated_hz and _is_rounded_from(timing, stated_hz):
+            return stated_hz, None
         if not options.rate_hz:
             raise
         table.notes.append(f"{error.cause}. The rows were taken as evenly spaced, as --rate says.")
@@ -188,12 +102,23 @@ def _sampling(
     return stated_hz, grid.slots
 
 
+def _is_rounded_from(timing: clock.Clock, rate_hz: float) -> bool:
+    """Oscilloscopes print too few digits for the times of long records, but state their interval."""
+    steps = np.diff(timing.times)
+    periods = steps.sum() * labels.SECONDS_PER_UNIT.get(timing.unit, 0) * rate_hz
+    return bool(steps.min() >= 0 and abs(periods - len(steps)) < 0.5 + 1e-4 * len(steps))
+
+
 def _slots_of_index(table: Table) -> Array | None:
     """Where there is no clock, a counter that skips shows the missing rows."""
-    index = next(filter(_is_index, table.columns), None)
+    index = next(filter(is_index, table.columns), None)
     if index is None or not np.all(np.diff(index.values) > 0):
         return None
-    return fit_grid(index.values.astype(np.float64), table.place).slots
+    try:
+        return fit_grid(index.values.astype(np.float64), table.place).slots
+    except UnevenTimeError:
+        table.notes.append(f"The counter {index.name!r} rises unevenly. The rows were taken as they stand.")
+        return None
 
 
 def _add_trigger_time(table: Table, rate_hz: float | None) -> list[int]:
@@ -201,7 +126,7 @@ def _add_trigger_time(table: Table, rate_hz: float | None) -> list[int]:
     offset_s = settings.stated_offset_s(table.header)
     if offset_s is None or not rate_hz:
         return []
-    index = next(filter(_is_index, table.columns), None)
+    index = next(filter(is_index, table.columns), None)
     counts = index.values if index else np.arange(len(table.columns[0].values))
     decimals = 6 + int(np.log10(rate_hz))
     table.columns.append(Column("time", np.round(offset_s + counts / rate_hz, decimals), "s"))
@@ -226,7 +151,7 @@ def _assemble(
         table.notes.append(f"Infinite or out-of-range values became gaps: {infinite.sum():,}.")
     inserted = None
     if slots is not None:
-        inserted = np.setdiff1d(np.arange(samples), slots, assume_unique=True)
+        inserted = np.flatnonzero(_spread(np.ones(len(slots), np.uint8), slots) == 0)
         place = table.place(int(inserted[0]))
         table.notes.append(f"Missing rows became gaps: {len(inserted):,}, the first before {place}.")
 
@@ -255,7 +180,7 @@ def _assemble(
 def _spread(values: Array, slots: Array | None) -> Array:
     if slots is None:
         return values
-    filler = {"f": np.nan, "i": 0, "u": 0}.get(values.dtype.kind, "")
+    filler = {"f": np.nan, "i": 0, "u": 0, "S": b""}.get(values.dtype.kind, "")
     spread = np.full(slots[-1] + 1, filler, values.dtype)
     spread[slots] = values
     return spread

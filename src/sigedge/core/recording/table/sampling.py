@@ -12,6 +12,7 @@ _WINDOW_ROWS = 11  # on each side of a long step, to tell a lost row from a late
 _RUN_OF_GAPS = 24  # this many long steps in a row are a slower rate
 _MAX_RATE_RATIO = 1.12  # between parts of one file
 _MAX_SHARE_OFF_STEP = 0.2
+_STEPS_SAMPLED = 100_000
 _MAX_ROWS_INSERTED = 1_000_000  # or ten for each row of the file, if that is more
 
 Place = Callable[[int], str]
@@ -43,11 +44,12 @@ def fit_grid(times: Array, place: Place) -> Grid:
         raise UnevenTimeError("Time stands still: all rows have the same time")
     if shortest > 0.95 * mean and steps.max() < 1.05 * mean:
         return Grid(mean, jitter=(steps.max() - shortest) / mean)
-    typical = float(np.quantile(steps, 0.5, method="lower"))
-    in_bursts = typical < mean / 4 and np.mean(steps > 4 * typical) > 0.03
-    if in_bursts or np.mean(steps == 0) > 0.2:
+    sample = _thinned(steps)
+    typical = float(np.quantile(sample, 0.5, method="lower"))
+    in_bursts = typical < mean / 4 and np.mean(sample > 4 * typical) > 0.03
+    if in_bursts or np.mean(sample == 0) > 0.2:
         return _grid_of_shared_stamps(times, np.flatnonzero(steps > mean) + 1, place)
-    return _grid_with_gaps(times, steps, steps[np.abs(steps - typical) < typical / 2].mean(), place)
+    return _grid_with_gaps(times, steps, sample[np.abs(sample - typical) < typical / 2].mean(), place)
 
 
 def rate_hz_of(grid: Grid, seconds_per_unit: float, rows: int) -> float:
@@ -76,47 +78,50 @@ def _grid_of_shared_stamps(times: Array, firsts: Array, place: Place) -> Grid:
 
 
 def _grid_with_gaps(times: Array, steps: Array, period: float, place: Place) -> Grid:
-    jitter = 1.48 * float(np.median(np.abs(steps / period - 1)))
+    jitter = 1.48 * float(np.median(np.abs(_thinned(steps) / period - 1)))
     before_gap = _steps_over_gaps(times, steps, period, jitter)
-    rows = np.arange(len(times))
-    if len(before_gap) > len(steps) / 8 and _wander(times, rows) < 1.5:
+    slots = np.arange(len(times))
+    if len(before_gap) > max(4, len(steps) / 8) and _wander(times, slots) < 1.5:
         before_gap = before_gap[:0]  # long and short steps take turns, as the clock's ticks are coarse
-    missing = np.zeros(len(steps))
-    period = (steps.sum() - steps[before_gap].sum()) / (len(steps) - len(before_gap))
-    missing[before_gap] = np.rint(steps[before_gap] / period) - 1
+    period = (times[-1] - times[0] - steps[before_gap].sum()) / (len(steps) - len(before_gap))
+    missing = np.rint(steps[before_gap] / period) - 1
     if missing.sum() > max(_MAX_ROWS_INSERTED, 10 * len(times)):
-        raise UnevenTimeError(
-            f"Time jumps by {missing.max():,.0f} samples at {place(int(missing.argmax()) + 1)}"
-        )
-    slots = rows + np.concatenate([[0], np.cumsum(missing)]).astype(np.int64)
-
-    off_step = np.abs(steps / period - missing - 1) > 0.5
-    if np.mean(off_step) > _MAX_SHARE_OFF_STEP and _wander(times, slots) > 2:
-        raise UnevenTimeError(
-            f"Time is irregular from {place(int(off_step.argmax()) + 1)} on, with steps of "
-            f"{steps.min() / period:.2g} to {steps.max() / period:.2g} times the usual one"
-        )
+        longest = place(before_gap[missing.argmax()] + 1)
+        raise UnevenTimeError(f"Time jumps by {missing.max():,.0f} samples at {longest}")
+    if missing.size:
+        totals = np.concatenate([[0], np.cumsum(missing)]).astype(np.int64)
+        slots += np.repeat(totals, np.diff(before_gap, prepend=-1, append=len(steps)))
     runs = np.flatnonzero(before_gap[_RUN_OF_GAPS:] - before_gap[:-_RUN_OF_GAPS] == _RUN_OF_GAPS)
     if runs.size:
         raise UnevenTimeError(f"Time is irregular: the rate changes near {place(before_gap[runs[0]])}")
-    _check_steady(times, slots, place)
-    repeated = (steps == 0) & (np.concatenate([[period], steps[:-1]]) > 0)
-    if (
-        jitter < 0.01
-        and repeated.any()
-        and _wander(times, slots) > 0.5
-        and np.all(steps[missing == 0] < 1.5 * period)
-    ):
-        raise UnevenTimeError(
-            f"Time stands still: {place(int(repeated.argmax()) + 1)} repeats the time before it"
-        )
 
-    note = ""
-    if jitter > 0.05 or off_step.any():
-        worst = np.abs(steps / period - missing - 1).max()
-        note = f"Time steps jitter by up to {worst:.0%}. The rows were taken as evenly spaced."
+    deviations = steps / period - 1
+    deviations[before_gap] = 0
+    _check_deviations(deviations, jitter, lambda: _wander(times, slots), place)
+    _check_steady(times, slots, place)
+    worst = max(deviations.max(), -deviations.min())
+    note = f"Time steps jitter by up to {worst:.0%}. The rows were taken as evenly spaced."
     period = (times[-1] - times[0]) / slots[-1]
-    return Grid(period, slots if len(before_gap) else None, max(jitter, 1e-3), note)
+    return Grid(period, slots if missing.size else None, max(jitter, 1e-3), note if worst > 0.25 else "")
+
+
+def _check_deviations(deviations: Array, jitter: float, wander: Callable[[], float], place: Place) -> None:
+    """`deviations` [steps] are from the usual step, in periods."""
+    is_short, is_long = deviations < -0.5, deviations > 0.5
+    off_step = np.count_nonzero(is_short) + np.count_nonzero(is_long)
+    if off_step > _MAX_SHARE_OFF_STEP * len(deviations) and wander() > 2:
+        raise UnevenTimeError(
+            f"Time is irregular from {place(int((is_short | is_long).argmax()) + 1)} on, with steps of "
+            f"{deviations.min() + 1:.2g} to {deviations.max() + 1:.2g} times the usual one"
+        )
+    # On an exact clock with no late row to catch up on, a step of nothing is a row written twice.
+    if jitter < 0.01 and deviations.min() == -1 and not is_long.any():
+        raise UnevenTimeError(f"Time stands still: {place(int(deviations.argmin()) + 1)} repeats the time")
+
+
+def _thinned(steps: Array) -> Array:
+    """A sample for medians. It is random, as clocks have patterns that a stride could lock on to."""
+    return steps if len(steps) <= _STEPS_SAMPLED else np.random.default_rng(0).choice(steps, _STEPS_SAMPLED)
 
 
 def _steps_over_gaps(times: Array, steps: Array, period: float, jitter: float) -> Array:
@@ -124,12 +129,12 @@ def _steps_over_gaps(times: Array, steps: Array, period: float, jitter: float) -
     long = np.flatnonzero(steps > 1.5 * period)
     if not long.size:
         return long
-    lag = (times - times[0]) / period - np.arange(len(times))
     bounds = np.concatenate([[-1], long, [len(steps)]])
     window = np.arange(_WINDOW_ROWS)
     before = np.maximum(long[:, None] - window, bounds[:-2, None] + 1)
     after = np.minimum(long[:, None] + 1 + window, bounds[2:, None])
-    shift = np.median(lag[after], axis=1) - np.median(lag[before], axis=1)
+    lag_before, lag_after = (np.median(times[rows] / period - rows, axis=1) for rows in (before, after))
+    shift = lag_after - lag_before
     return long[shift > max(0.75, 0.5 + jitter)]
 
 

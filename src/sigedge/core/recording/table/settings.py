@@ -16,7 +16,7 @@ _OFFSET_KEY = re.compile(r"start|t0|x0")
 _START_KEY = re.compile(r"(wf )?start( ?(date|time|utc))*|time coverage start")
 _AXIS_UNIT_KEY = re.compile(r"x ?(axis )?units?|axis ?units?( 1)?|wavelength units?")
 _SIGNAL_UNIT_KEY = re.compile(r"(y ?(axis )?|vertical )units?")
-_QUANTITY = re.compile(r"(?:\w+:)?\s*(\+?-?\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s*([^\s,;]*).*")
+_QUANTITY = re.compile(r"(?:\w+:)?\s*(\+?-?\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s*([^\d\s,;+-][^\s,;]*|).*")
 _RATE_UNIT = re.compile(r"([kKMG]?)(?i:hz|sa?/s|sps|samples/s\w*|)")
 _PREFIXES = {"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 

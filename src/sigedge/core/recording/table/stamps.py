@@ -1,5 +1,6 @@
 """Dates and times of day, written as text."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -8,6 +9,7 @@ import numpy as np
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.recording.recording import texts
 from sigedge.core.recording.table.table import Table
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
@@ -21,8 +23,7 @@ STAMP = re.compile(
     re.IGNORECASE,
 )
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?|\d{8}T\d{6}[.\d]*) ?(Z|[-+][\d:]+)?")
-_ZONE = re.compile(r":\d\d.*?( ?)(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$|\dZ$")
-_DAY_NS = 86_400 * 10**9
+_ZONE = re.compile(r"(?::\d\d|T\d{6})[^-+]*?(?P<space> ?)(?P<zone>Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$")
 _NAT = np.iinfo(np.int64).min
 
 
@@ -47,28 +48,44 @@ def sample_times(start: datetime, rate_hz: float, samples: int) -> Array:
     return np.datetime64(naive, "ns") + offsets.astype("timedelta64[ns]")
 
 
-def parse_stamps(texts: Array, time_format: str | None, table: Table) -> Instants:
-    """`texts` [rows], none of them empty."""
-    first = str(texts[0])
+def parse_stamps(stamps: Array, time_format: str | None, table: Table) -> Instants:
+    """`stamps` [rows] are bytes, and none is empty."""
+    first = texts(stamps[:1])[0]
     match = STAMP.fullmatch(first)
     if not time_format and match and match["alone"]:
-        return Instants(_seconds_of_day(texts, table), None)
+        return Instants(_seconds_of_day(stamps, table), None)
     if time_format:
-        readings = [[time_format]]
+        parsed = [_nanoseconds(stamps, [time_format])]
+    elif _ISO.fullmatch(first) or not match:
+        parsed = [_iso_nanoseconds(stamps, first)]
     else:
-        readings = [["ISO8601"]] if _ISO.fullmatch(first) or not match else _readings(match)
-    parsed = [_nanoseconds(texts, formats) for formats in readings]
+        parsed = [_nanoseconds(stamps, formats) for formats in _readings(match)]
+    # Where day and month could be exchanged, the true order keeps the rows closer together.
     whole = sorted((one for one in parsed if one.min() > _NAT), key=np.ptp)
     if not whole:
-        raise _unreadable(texts, max(int(one.argmin()) for one in parsed), table)
-    start = start_of(whole[0][0], is_utc=bool(_ZONE.search(first)))
-    if len(whole) > 1 and np.ptp(whole[0]) == np.ptp(whole[1]) and whole[0][0] != whole[1][0]:
+        raise _unreadable(stamps, max(int(one.argmin()) for one in parsed), table)
+    seconds = (whole[0] - whole[0][0]) / 1e9
+    if match and len(whole) > 1 and np.ptp(whole[0]) == np.ptp(whole[1]) and whole[0][0] != whole[1][0]:
         table.notes.append(
             f"The date in {first!r} has day and month in either order, so the start is unknown. "
-            f"Settle it with --time-format, such as '{readings[0][0]}'."
+            f"Settle it with --time-format, such as '{_readings(match)[0][0]}'."
         )
-        return Instants((whole[0] - whole[0][0]) / 1e9, None)
-    return Instants((whole[0] - whole[0][0]) / 1e9, start)
+        return Instants(seconds, None)
+    return Instants(seconds, start_of(whole[0][0], is_utc=bool(_ZONE.search(first))))
+
+
+def _iso_nanoseconds(stamps: Array, first: str) -> Array:
+    """NumPy is several times faster than pandas, but knows no zones: it takes stamps that all end alike."""
+    origin, zone = _nanoseconds(stamps[:1], ["ISO8601"])[0], _ZONE.search(first)
+    length = zone.start("space") if zone else len(first)
+    codes = np.ascontiguousarray(stamps).view(np.uint8).reshape(len(stamps), -1)
+    clock, ending = codes[:, len("2000-01-01T") : length], codes[:, length : len(first) + 1]
+    is_plain = clock.size and clock.min() >= ord(".") and clock.max() <= ord(":")
+    if origin > _NAT and first[4] == "-" and is_plain and np.all(ending == ending[0]):
+        with contextlib.suppress(ValueError):
+            local = codes[:, :length].view(f"S{length}")[:, 0].astype("datetime64[ns]").view(np.int64)
+            return local + (origin - local[0])
+    return _nanoseconds(stamps, ["ISO8601"])
 
 
 def _readings(match: re.Match[str]) -> list[list[str]]:
@@ -91,7 +108,7 @@ def _readings(match: re.Match[str]) -> list[list[str]]:
     zone = _ZONE.search(time)
     half_day = re.search(r"( ?)[AP]M", time, re.IGNORECASE)
     ending = f"{half_day[1]}%p" if half_day else ""
-    ending += f"{zone[1]}{zone[2] if zone[2].isalpha() else '%z'}" if zone else ""
+    ending += f"{zone['space']}{zone['zone'] if zone['zone'].isalpha() else '%z'}" if zone else ""
     hour = f"{match['joint']}%I" if half_day else f"{match['joint']}%H"
     # Programs leave out a fraction of zero, and spreadsheets the time at midnight.
     clocks = [f"{hour}:%M:%S{mark}%f" for mark in ".,:_"] + [f"{hour}:%M:%S", f"{hour}:%M"]
@@ -99,43 +116,43 @@ def _readings(match: re.Match[str]) -> list[list[str]]:
     return [[*(one + clock + ending for clock in clocks), one] for one in dates]
 
 
-def _nanoseconds(texts: Array, formats: list[str]) -> Array:
+def _nanoseconds(stamps: Array, formats: list[str]) -> Array:
+    """Since 1970, by the first of `formats` that fits each stamp; _NAT where none does."""
     import pandas as pd
 
-    result = np.full(len(texts), _NAT)
+    result = np.full(len(stamps), _NAT)
     for one in formats:
         left = np.flatnonzero(result == _NAT)
         if not left.size:
             break
         try:
-            stamps = pd.to_datetime(texts[left], format=one, errors="coerce", utc=True, cache=False)
-            result[left] = stamps.as_unit("ns").asi8
+            spelled = np.array([text.strip() for text in texts(stamps[left])], object)
+            parsed = pd.to_datetime(spelled, format=one, errors="coerce", utc=True, cache=False)
+            result[left] = parsed.as_unit("ns").asi8
         except (ValueError, re.error) as error:
-            raise SigedgeError(
-                f"Its times cannot be read as {one!r} ({error}). Check --time-format."
-            ) from error
+            raise SigedgeError(f"Its times do not fit {one!r}: {error}. Check --time-format.") from error
     return result
 
 
-def _seconds_of_day(texts: Array, table: Table) -> Array:
+def _seconds_of_day(stamps: Array, table: Table) -> Array:
     clock = re.compile(r"(\d+):(\d\d?)(?::(\d\d?))?(?:[.,:_](\d+))? ?([AP]M)?.*", re.IGNORECASE)
-    seconds = np.empty(len(texts))
-    for row, text in enumerate(texts):
+    seconds = np.empty(len(stamps))
+    for row, text in enumerate(texts(stamps)):
         match = clock.fullmatch(text)
         if not match:
-            raise _unreadable(texts, row, table)
+            raise _unreadable(stamps, row, table)
         first, second, third, fraction, half_day = match.groups()
         hours = int(first) % 12 + 12 * (half_day.upper() == "PM") if half_day else int(first)
         whole = 3600 * hours + 60 * int(second) + int(third or 0)
         # Spreadsheets show fast times as minutes and seconds, such as 59:58.5.
         seconds[row] = (whole / 60 if fraction and not third else whole) + float(f"0.{fraction or 0}")
-    turn_s = 3600 if fraction and not third else _DAY_NS / 1e9
+    turn_s = 3600 if fraction and not third else 86_400
     seconds[1:] += turn_s * np.cumsum(np.diff(seconds) < -0.75 * turn_s)
     return seconds - seconds[0]
 
 
-def _unreadable(texts: Array, row: int, table: Table) -> SigedgeError:
+def _unreadable(stamps: Array, row: int, table: Table) -> SigedgeError:
     return SigedgeError(
-        f"The time {str(texts[row])!r} at {table.place(row)} cannot be read. "
+        f"The time {texts(stamps[row : row + 1])[0]!r} at {table.place(row)} cannot be read. "
         "Correct it, or give its form with --time-format, such as '%d/%m/%Y %H:%M:%S'."
     )

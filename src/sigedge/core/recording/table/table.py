@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 import numpy as np
 
@@ -18,8 +17,6 @@ class Table:
     preamble: str = ""
     header: dict[str, str] = field(default_factory=dict)  # the settings in the preamble
     lines: Array | None = None  # the line of each row
-    rate_hz: float | None = None  # stated outside the columns, like `start`
-    start: datetime | None = None
     notes: list[str] = field(default_factory=list)
 
     def place(self, row: int) -> str:
@@ -47,4 +44,6 @@ def is_numeric(column: Column) -> bool:
 
 
 def has_value(column: Column) -> Array:
-    return np.isfinite(column.values) if is_numeric(column) else column.values != ""
+    if is_numeric(column):
+        return np.isfinite(column.values)
+    return column.values != (b"" if column.values.dtype.kind == "S" else "")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sigedge.core.arrays import Array
-from sigedge.core.recording.recording import Column
+from sigedge.core.recording.recording import Column, texts
 from sigedge.core.recording.table import labels
 from sigedge.core.recording.table.axis import known, runs_one_way
 from sigedge.core.recording.table.table import Table, is_numeric
@@ -14,25 +14,27 @@ _MIN_POINTS_UNHEADED = 64
 
 def turned_if_wide(table: Table) -> Table:
     """`table`, with rows and columns exchanged if its signals run along the rows."""
-    if len(table.columns) < _MIN_POINTS:
+    numeric = [column for column in table.columns if is_numeric(column)]
+    if len(numeric) < _MIN_POINTS or any(map(_is_axis, numeric[:4])):
         return table
-    leading = [column for column in table.columns[:4] if is_numeric(column)]
-    if any(labels.axis_quantity(one.name, "") and runs_one_way(known(one)) for one in leading):
-        return table
-    rows = len(table.columns[0].values)
-    points = [one for one in table.columns if is_numeric(one) and np.isfinite(_number_in(one.name))]
+    rows = len(numeric[0].values)
+    points = [column for column in numeric if np.isfinite(_number_in(column.name))]
     axis = np.array([_number_in(column.name) for column in points])
-    if (
-        len(points) >= _MIN_POINTS
-        and runs_one_way(axis)
-        and ((axis[0] > 1 and np.any(np.diff(axis) != 1)) or axis[0] > 100 or len(points) > rows)
-    ):
-        unit = points[0].unit or labels.split_unit(points[0].name)[1]
-        return _turned(table, points, [Column("spectral axis", axis, unit)])
-    points = [one for one in table.columns if is_numeric(one) and not one.name and known(one).size]
-    if len(points) >= max(_MIN_POINTS_UNHEADED, 2 * rows):
+    if len(points) >= _MIN_POINTS and runs_one_way(axis):
+        numbers_channels = axis[0] in (0, 1) and np.all(np.diff(axis) == 1) and len(points) <= rows
+        if not numbers_channels:
+            unit = points[0].unit or labels.split_unit(points[0].name)[1]
+            return _turned(table, points, [Column("spectral axis", axis, unit)])
+    points = [column for column in numeric if not column.name and known(column).size]
+    is_wide = len(points) >= max(_MIN_POINTS_UNHEADED, 2 * rows)
+    if is_wide and not (rows >= _MIN_POINTS and runs_one_way(known(points[0]))):
         return _turned(table, points, [])
     return table
+
+
+def _is_axis(column: Column) -> bool:
+    is_headed = labels.axis_quantity(column.name, column.unit) and np.isnan(_number_in(column.name))
+    return bool(is_headed) and runs_one_way(known(column))
 
 
 def _turned(table: Table, points: list[Column], axis: list[Column]) -> Table:
@@ -42,7 +44,7 @@ def _turned(table: Table, points: list[Column], axis: list[Column]) -> Table:
         one for one in table.columns if id(one) not in taken and (not is_numeric(one) or known(one).size)
     ]
     names = [
-        " ".join(str(one.values[row]).removesuffix(".0") for one in others).strip()
+        " ".join(texts(one.values[row : row + 1])[0].removesuffix(".0") for one in others).strip()
         for row in range(len(values))
     ]
     notes = [*table.notes, "Each row of the file was taken as one signal."]

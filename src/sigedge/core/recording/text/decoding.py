@@ -10,7 +10,7 @@ from sigedge.core.recording.limits import MAX_TEXT_BYTES, check_limit
 
 _SAMPLE_BYTES = 1 << 20
 # A header's lone 'µ' or '°' fits dozens of code pages, so the choice is kept to those that instruments use.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]  # the likeliest first
 
 
 def open_text(path: Path, encoding: str | None) -> TextIO:
@@ -18,8 +18,8 @@ def open_text(path: Path, encoding: str | None) -> TextIO:
     if encoding is None:
         with path.open("rb") as file:
             sample = file.read(_SAMPLE_BYTES)
-        best = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10).best()
-        encoding = best.encoding if best else "utf_8"
+        fits = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100)
+        encoding = min((fit.encoding for fit in fits), key=_ENCODINGS.index, default="utf_8")
     try:
         return path.open(encoding=encoding, errors="replace")
     except LookupError as error:

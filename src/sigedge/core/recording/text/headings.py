@@ -64,6 +64,7 @@ def find_headings(lines: Sequence[str], layout: Layout) -> Headings:
     units = [cell.strip("()[] ") or unit for cell, unit in zip(under, units, strict=False)]
     if len(rows) > level + 1:
         names = _with_group_names(names, units, rows[level + 1][1])
+        units = [unit or labels.split_unit(name)[1] for name, unit in zip(names, units, strict=True)]
     beside = {name: value for name, value in zip(top, under, strict=False) if cells.type_of(value) == NUMBER}
     for at in range(layout.width):
         if layout.types[at] == EMPTY and (top[at] in beside or "=" in top[at]):
@@ -144,6 +145,7 @@ def _check_not_split_at_decimals(line: str, first_row: str, layout: Layout) -> N
         and "." not in first_row
     ):
         raise SigedgeError(
-            f"It has {len(row)} headings but {layout.width} cells in line {layout.first_line + 1}. If its numbers "
-            "have decimal commas, export it with semicolons between them; otherwise add the missing headings."
+            f"It has {len(row)} headings but {layout.width} cells in line {layout.first_line + 1}. "
+            "If its numbers have decimal commas, export it with semicolons between them; "
+            "otherwise add the missing headings."
         )

@@ -12,7 +12,9 @@ from sigedge.core.recording.text import cells
 from sigedge.core.recording.text.cells import EMPTY, NUMBER, STAMPED, TEXT
 
 _COMMENT_MARKS = ("#", "%", "//", "!")
+DAMAGED_NUMBER = re.compile(r"\D{0,8}(\d+[.,]\d[-+eE\d]*|\b\d{3,})\D{0,8}")
 _ROWS_STUDIED = 300
+_MIN_POINTS_ACROSS = 16
 _EXACT_DIGITS = 15  # longer whole numbers, such as times in nanoseconds, do not fit in float64
 
 
@@ -50,7 +52,7 @@ def is_data(row: Sequence[str], found: str, usual: str) -> bool:
     if not good or not bad:
         return bool(good)
     return pairs[0][1] in (NUMBER, STAMPED) or (
-        len(good) > len(bad) and all(re.search(r"\d[.,]\d|\d{3}", cell) for cell in bad)
+        len(good) >= len(bad) and all(map(DAMAGED_NUMBER.fullmatch, bad))
     )
 
 
@@ -93,7 +95,8 @@ def _usual_types(found: Sequence[str], lines: Sequence[str]) -> str:
         filled = [(at, line) for at, line in enumerate(lines) if line.strip()]
         at, line = filled[min(1, len(filled) - 1)]
         raise SigedgeError(
-            f"It holds no rows of numbers; line {at + 1} reads {line[:60]!r}. Export the data again as a table."
+            f"It holds no rows of numbers; line {at + 1} reads {line[:60]!r}. "
+            "Export the data again as a table."
         )
     return weights.most_common(1)[0][0]
 
@@ -103,7 +106,7 @@ def _first_row(rows: Sequence[list[str]], found: Sequence[str], usual: str, line
     starts = [at for at in range(len(rows)) if is_usual[at]]
     # A preamble can have a line or two that look like data.
     first = next((at for at, later in zip(starts, starts[3:], strict=False) if later - at <= 6), starts[0])
-    interrupted = False
+    interrupted = False  # by one line of text. With rows above it, that is reported and not lost
     for at in range(first - 1, -1, -1):
         if not any(rows[at]):
             if is_comment(lines[at]) and usual == NUMBER:
@@ -112,46 +115,32 @@ def _first_row(rows: Sequence[list[str]], found: Sequence[str], usual: str, line
         is_whole = len(rows[at]) >= len(usual) or (len(rows[at]) > 1 and at > 0 and is_usual[at - 1])
         if interrupted:
             is_whole = is_usual[at] and (len(usual) > 1 or not rows[at][0].isdigit())
-        if (
-            (is_whole
-            and is_data(rows[at], found[at], usual))
-            or (set(found[at]) == {EMPTY}
-            and not _is_rule(rows[at]))
+        if (is_whole and is_data(rows[at], found[at], usual)) or (
+            set(found[at]) == {EMPTY} and not _is_rule(rows[at])
         ):
             first, interrupted = at, False
         elif interrupted or (len(usual) > 1 and len(rows[at]) >= len(usual)):
             break
         else:
             interrupted = True
-    return first + 1 if _heads_with_numbers(rows[first:], usual) else first
+    return first + 1 if _heads_with_numbers(rows[first:]) else first
 
 
 def _is_rule(row: Sequence[str]) -> bool:
     return all(set(cell) <= {"-"} for cell in row)
 
 
-def _heads_with_numbers(rows: Sequence[list[str]], usual: str) -> bool:
+def _heads_with_numbers(rows: Sequence[list[str]]) -> bool:
     """True of ',400,401,402' over labelled rows, and of the '0,1,2' that pandas writes for no names."""
     top, below = rows[0], [row for row in rows[1:20] if row]
-    if not below:
+    filled = [cell for cell in top if cell]
+    if not below or not filled:
         return False
-    counts_up = [cell for cell in top if cell] == [str(at) for at in range(sum(map(bool, top)))]
+    counts_up = filled == [str(at) for at in range(len(filled))]
     if not top[0] and all(row[0] for row in below):
-        return all(top[1 : len(usual)]) and (
-            counts_up
-            or len(usual) > 16
-            or (usual[0] != STAMPED
-            and len(usual) > 2
-            and _rises(top[1:])
-            and not _rises(below[0][1:]))
-        )
-    return (
-        counts_up
-        and len(usual) > 1
-        and all(not cell.isdigit() for cell in below[0])
-        and top[1] == "1"
-        and not _rises([row[0] for row in rows[:20] if row])
-    )
+        return counts_up or len(filled) >= _MIN_POINTS_ACROSS
+    is_placed = _rises([row[0] for row in (top, *below)])  # then the 0 is the first time
+    return counts_up and len(filled) > 1 and not is_placed and not any(map(str.isdigit, below[0]))
 
 
 def _rises(row: Sequence[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
@@ -13,16 +14,18 @@ from sigedge.core.recording.limits import MAX_LINE_CHARACTERS, check_limit
 from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import Column, Recording
 from sigedge.core.recording.table.reading import recording_of_table
-from sigedge.core.recording.table.table import Table, has_value, is_numeric
+from sigedge.core.recording.table.table import Table, has_value
 from sigedge.core.recording.table.wide import turned_if_wide
 from sigedge.core.recording.text import cells
 from sigedge.core.recording.text.decoding import open_text
 from sigedge.core.recording.text.headings import find_headings, settings_in
-from sigedge.core.recording.text.layout import find_layout
+from sigedge.core.recording.text.layout import DAMAGED_NUMBER, find_layout
 
-_BLOCK_CHARACTERS = 2_000_000
+_BLOCK_CHARACTERS = 4_000_000
 _HEAD_LINES = 3000
-_HEAD_CHARACTERS = 300_000
+_HEAD_ROWS = 400
+_HEAD_CHARACTERS = 100_000
+_WORD = re.compile(r"[^\W\d]{3}")
 _MAX_SETTINGS_BESIDE = 60  # rows
 _MAX_COLUMNS_WITH_SETTINGS = 50
 
@@ -55,13 +58,11 @@ def table_of_text(file: TextIO, options: Options, delimiter: str | None = None) 
         headings = find_headings(lines, layout)
         body = Body(layout, lines[headings.first_line : layout.first_line])
         rest = first_block[sum(len(line) + 1 for line in lines[: layout.first_line]) :]
-        for block in itertools.chain([rest], blocks):
-            body.add(block)
+        values, line_numbers = body.read(itertools.chain([rest], blocks))
     except csv.Error as error:
         raise SigedgeError(
             f"Its quoted cells cannot be read ({error}). Check its quotation marks."
         ) from error
-    values, line_numbers = body.finish()
     units = [unit or typed for unit, typed in zip(headings.units, layout.cell_units, strict=True)]
     preamble = lines[: headings.first_line]
     table = Table(
@@ -73,6 +74,11 @@ def table_of_text(file: TextIO, options: Options, delimiter: str | None = None) 
         notes=body.notes,
     )
     _lift_settings_beside(table)
+    table.notes += [
+        f"Column {column.name!r} holds text such as {column.values[0]!r}, so it is not a signal."
+        for column in table.named()
+        if column.values.dtype == object and DAMAGED_NUMBER.fullmatch(column.values[0])
+    ]
     return table
 
 
@@ -81,15 +87,28 @@ def _blocks(file: TextIO) -> Iterator[str]:
     while block := file.read(_BLOCK_CHARACTERS):
         end = file.readline(MAX_LINE_CHARACTERS)
         check_limit(len(end) + 1, MAX_LINE_CHARACTERS, "or more characters in one line")
+        block += end
         # Instruments pad with NUL, and old programs end a file with Ctrl-Z.
-        yield (block + end).removeprefix("\ufeff").replace("\0", "").replace("\x1a", "")
+        for mark in filter(block.__contains__, "\0\x1a\ufeff"):
+            block = block.replace(mark, "")
+        yield block
 
 
 def _head(block: str) -> list[str]:
+    """Enough lines to hold the preamble and a sample of the rows."""
     lines = block.removesuffix("\n").split("\n", _HEAD_LINES)[:_HEAD_LINES]
     check_limit(max(map(len, lines)), MAX_LINE_CHARACTERS, "characters in one line")
-    within = np.searchsorted(np.cumsum([len(line) for line in lines]), _HEAD_CHARACTERS)
-    return lines[: int(within) + 4]
+    characters = wordless = 0
+    for count, line in enumerate(lines, 1):
+        characters += len(line)
+        wordless = 0 if _WORD.search(line) else wordless + bool(line.strip())
+        if (
+            wordless > _HEAD_ROWS
+            or (characters > _HEAD_CHARACTERS and wordless > 3)
+            or characters > 4 * _HEAD_CHARACTERS
+        ):
+            return lines[:count]
+    return lines
 
 
 def _lift_settings_beside(table: Table) -> None:
@@ -102,7 +121,7 @@ def _lift_settings_beside(table: Table) -> None:
     for at in range(len(is_short) - 1):
         keys = columns[at]
         if (
-            is_numeric(keys)
+            keys.values.dtype != object
             or not (is_short[at] and is_short[at + 1])
             or np.count_nonzero(has_value(keys)) < 2
         ):

@@ -1,7 +1,7 @@
 """Plain CSV: one line of headings, then the rows."""
 
 import csv
-from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,13 @@ import numpy as np
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.limits import MAX_COLUMNS
-from sigedge.core.recording.recording import Column, Recording, all_columns
+from sigedge.core.recording.recording import Column, Recording, all_columns, texts
 from sigedge.core.recording.table import labels
 from sigedge.core.recording.table.stamps import sample_times
 from sigedge.core.recording.text.headings import FORMULA_MARKS
 
 _CELLS_AT_ONCE = 200_000
+_MAX_STAMPED_HZ = 1e6
 _AXIS_NAMES = {"nm": "wavelength", "um": "wavelength", "cm-1": "wavenumber"}
 
 
@@ -48,30 +49,31 @@ def write(path: Path, recording: Recording) -> None:
 
 def _columns(recording: Recording) -> list[Column]:
     if recording.axis is not None:
-        name, unit = recording.axis_name, recording.axis_unit
-        axis = Column(name, recording.axis, unit)
-        columns = all_columns(replace(recording, extras=(*recording.extras, axis)))
-        if name not in recording.source.order:
-            columns = [axis, *(column for column in columns if column is not axis)]
-        if labels.axis_quantity(name, unit) and name:
-            return columns
-        renamed = replace(
-            axis, name=name if name and labels.axis_unit(unit) else _AXIS_NAMES.get(unit, "spectral axis")
-        )
-        return [renamed if column is axis else column for column in columns]
+        return _with_axis(recording, recording.axis)
     columns = all_columns(recording)
-    timing = [column for column in columns if column.name in recording.source.time_columns]
-    if timing or recording.rate_hz is None:
+    if recording.rate_hz is None or any(one.name in recording.source.time_columns for one in columns):
         return columns
-    samples = recording.values.shape[1]
-    if recording.start is None or recording.rate_hz > 1e6:
-        return [Column("time", np.arange(samples) / recording.rate_hz, "s"), *columns]
-    times = sample_times(recording.start, recording.rate_hz, samples)
-    unit = next(
-        unit for unit in ("s", "ms", "us", "ns") if np.all(times.astype(f"datetime64[{unit}]") == times)
-    )
-    stamps = np.datetime_as_string(times, unit, "UTC" if recording.start.tzinfo else "naive")
-    return [Column("time", stamps), *columns]
+    return [_time_column(recording.start, recording.rate_hz, recording.values.shape[1]), *columns]
+
+
+def _with_axis(recording: Recording, values: Array) -> list[Column]:
+    """The axis stands where it stood, under a heading that says what it is."""
+    name, unit, order = recording.axis_name, recording.axis_unit, recording.source.order
+    if not (name and labels.axis_quantity(name, unit)):
+        name = _AXIS_NAMES.get(unit, "spectral axis")
+    columns = all_columns(recording)
+    before = set(order[: order.index(recording.axis_name)] if recording.axis_name in order else ())
+    columns.insert(sum(column.name in before for column in columns), Column(name, values, unit))
+    return columns
+
+
+def _time_column(start: datetime | None, rate_hz: float, samples: int) -> Column:
+    if start is None or rate_hz > _MAX_STAMPED_HZ:
+        return Column("time", np.arange(samples) / rate_hz, "s")
+    times = sample_times(start, rate_hz, samples)
+    coarser = (times.astype(f"datetime64[{unit}]") for unit in ("s", "ms", "us", "ns"))
+    shortest = next(one for one in coarser if np.array_equal(one, times))
+    return Column("time", np.datetime_as_string(shortest, timezone="UTC" if start.tzinfo else "naive"))
 
 
 def _heading(column: Column, recording: Recording) -> str:
@@ -90,7 +92,7 @@ def _cells(values: Array, gap: str) -> list[Any]:
     if values.dtype.kind in "iub":
         return values.tolist()
     if values.dtype.kind != "f":
-        return [_guarded(str(text)) for text in values]
+        return [_guarded(text) for text in texts(values)]
     holes = np.isnan(values)
     filled = np.where(holes, 0, values)
     is_whole = np.all(np.abs(filled) < 1e15) and np.all(filled % 1 == 0)
