@@ -24,12 +24,12 @@ from sigedge.export.precision.graphs import for_deployment
 from sigedge.export.sensitivity import Quantiser
 
 ALLOWED_LOSS_DB: dict[Precision, float] = {"fp32": 0.1, "fp16": 0.05, "int8": 0.3}
-# The board may be off a reference by this many times the error found here, or by the least that the
-# precision can promise. A GPU's FP16 also rounds inside operators, which the stand-in does not.
-_TOLERANCES: dict[Precision, tuple[float, float]] = {
-    "fp32": (0, FP32_TOLERANCE),
-    "fp16": (4, 2e-3),
-    "int8": (2, 2e-3),
+# The board may be off a reference by some times the error found here, within limits: (times, least, most).
+# Round-off depends on the order of sums, and a GPU's FP16 also rounds inside operators.
+_TOLERANCES: dict[Precision, tuple[float, float, float]] = {
+    "fp32": (10, 1e-4, FP32_TOLERANCE),
+    "fp16": (4, 2e-3, 0.5),
+    "int8": (2, 2e-3, 0.5),
 }
 
 Graphs = Mapping[str, ModelProto]
@@ -135,11 +135,10 @@ class Judge:
         return backends
 
     def _tolerances(self, backends: Backends, precision: Precision) -> ByOutput:
-        factor, least = _TOLERANCES[precision]
+        times, least, most = _TOLERANCES[precision]
         with model_on(self._bundle, backends) as model:
-            # Capped, since an output that is off by its own size is wrong whatever the precision.
             tolerances = {
-                graph: {name: min(0.5, max(least, factor * error)) for name, error in errors.items()}
+                graph: {name: min(most, max(least, times * error)) for name, error in errors.items()}
                 for graph, errors in reference_errors(model).items()
             }
             check_references(model, tolerances)

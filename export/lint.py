@@ -92,7 +92,6 @@ def _shape_faults(graph: GraphProto, spec: Graph) -> Iterator[str]:
     if names != ([one.name for one in spec.inputs], [*spec.outputs]):
         yield "its inputs and outputs are not those of the manifest"
         return
-    named_sizes: dict[str, tuple[int, ...]] = {}
     for tensor, declared in zip(graph.input, spec.inputs, strict=True):
         dims = tensor.type.tensor_type.shape.dim
         shapes = declared.smallest, declared.usual, declared.largest
@@ -103,8 +102,6 @@ def _shape_faults(graph: GraphProto, spec: Graph) -> Iterator[str]:
         for dim, sizes in zip(dims, zip(*shapes, strict=False), strict=False):
             if [*sizes] != sorted(sizes) or (dim.HasField("dim_value") and {*sizes} != {dim.dim_value}):
                 yield f"the sizes {sizes} of an axis of {tensor.name} are out of order or fixed in the graph"
-            if dim.dim_param and named_sizes.setdefault(dim.dim_param, sizes) != sizes:
-                yield f"the axes named {dim.dim_param} are taken as equal, but their ranges differ"
 
 
 def _graph_faults(graph: GraphProto, outer: Mapping[str, Array]) -> Iterator[str]:

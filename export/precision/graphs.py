@@ -94,6 +94,10 @@ def measure_ranges(
 def for_deployment(model: ModelProto) -> ModelProto:
     """The same function as a trained graph, in the form that every precision starts from."""
     result = _fold_constants(model)
+    # TensorRT requires axes of one name to be equal, which exporters that name them do not mean.
+    for tensor in (*result.graph.input, *result.graph.output):
+        for dim in tensor.type.tensor_type.shape.dim:
+            dim.ClearField("dim_param")
     for node in result.graph.node:
         # NVIDIA's builder fails on an Elu after a ConvTranspose, but takes the Selu that equals it.
         if node.op_type == "Elu":

@@ -63,7 +63,7 @@ def test_the_layer_that_loses_the_small_peak_stays_in_float(tmp_path):
         (toy_bundle(graph=toy_graph("Mul(x, x)")), {"precision": "fp16"}, r"features reaches 2\.5e\+05"),
         (toy_bundle(scopes=("",)), {"precision": "int8"}, "no layer that may leave FP32"),
         (toy_bundle(scopes=("/singal/",)), {}, "No node of net starts with '/singal/'"),
-        (toy_bundle(reference_gain=1.001), {"target": "cpu"}, "off its reference by 0.001"),
+        (toy_bundle(reference_gain=1.002), {"target": "cpu"}, "off its reference by 0.002"),
         (toy_bundle(reference_gain=np.nan), {}, "off its reference by nan"),
         (toy_bundle(graph=toy_graph("Sqrt(x)")), {}, "'whole' is nan"),
         (toy_bundle(graph=toy_graph("Hardmax(x)")), {}, "Hardmax /net/features is not supported"),

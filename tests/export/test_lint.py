@@ -69,7 +69,6 @@ def test_what_tensorrt_refuses_is_named(body, reason):
     [
         ({"opset": 21}, "opset ai.onnx 21"),
         ({"signature": "(float[1, 1, T] x) => (float[1, 1, T] y)"}, "fixed in the graph"),
-        ({"signature": "(float[T, 1, T] x) => (float[T, 1, T] y)"}, "axes named T"),
         ({"signature": "(float[N, T] x) => (float[N, T] y)"}, "another rank"),
         ({"spec": Graph(inputs=(INPUT,), outputs=("z",))}, "not those of the manifest"),
     ],

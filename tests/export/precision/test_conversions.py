@@ -21,6 +21,8 @@ def test_folding_keeps_results_and_the_names_of_weights(rng):
     body = "twin = Identity(w) k = Constant<value=float{2}>() v = Mul(twin, k) y = Conv(x, v)"
     model = parse(body, {"w": np.float32([[[3]]])})
     folded, x = for_deployment(model), rng.normal(size=(1, 1, 4))
+    dims = folded.graph.input[0].type.tensor_type.shape.dim
+    assert [dim.WhichOneof("value") for dim in dims] == [None, "dim_value", None]
     assert [node.op_type for node in folded.graph.node] == ["Conv"]
     assert {name: one.item() for name, one in constants(folded.graph).items()} == {"w": 3, "twin": 3, "v": 6}
     np.testing.assert_allclose(run(folded, x), 6 * x, rtol=1e-6)
