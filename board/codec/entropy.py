@@ -7,7 +7,7 @@ suggest. Each table starts as a two-sided geometric distribution of that size, a
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from sigedge.board.codec.kernel import kernel
+from sigedge.board.codec.kernel import inlined, kernel
 from sigedge.core.arrays import Array
 
 MAX_TOKENS = 124  # enough for any int32
@@ -18,6 +18,12 @@ _LEVEL_BITS = 6  # the finest step between levels is 1/64
 _OBSERVATION = 1 << 10  # what one token adds to its count
 _PRIOR_OBSERVATIONS = 24
 _FORGET_AT = _OBSERVATION << 15
+# A table is one row: its tokens' edges, their counts, and where a decoder's search starts.
+_EDGES, _COUNTS, _SHORTCUTS, _TABLE = 0, 128, 256, 336
+
+# The weights of the last value, the one before, their running mean, the one a stride back, and those
+# beside that; the stride; the offsets and weights of neighbours in earlier rows; and the shift of sizes.
+Context = tuple[tuple[int, ...], int, Array, Array, int]
 
 
 @kernel
@@ -58,8 +64,11 @@ def _start_counts(counts: Array, level: int, shift: int) -> None:
 
 
 @kernel
-def _rebuild(counts: Array, edges: Array, shortcuts: Array, decoding: bool) -> int:
-    """Share 65,536 among the tokens by their counts. Returns how many tokens to code until the next time."""
+def _rebuild(table: Array, tokens: int, is_new: bool, level: int, shift: int, decoding: bool) -> int:
+    """Share 65,536 among the tokens by their counts, and say how many to code until the next time."""
+    counts, edges, shortcuts = table[_COUNTS : _COUNTS + tokens], table[_EDGES:], table[_SHORTCUTS:]
+    if is_new:
+        _start_counts(counts, level, shift)
     total = 1
     for count in counts:
         total += count
@@ -73,7 +82,7 @@ def _rebuild(counts: Array, edges: Array, shortcuts: Array, decoding: bool) -> i
     edges[len(counts)] = 65536
     if decoding:
         token = 0
-        for slot in range(len(shortcuts)):
+        for slot in range(64):
             while edges[token + 1] <= slot << 10:
                 token += 1
             shortcuts[slot] = token
@@ -100,33 +109,21 @@ def _finish(words: Array, written: int, low: int) -> int:
     return written + 1
 
 
-@kernel
-def code_values(  # noqa: C901 - one loop for both directions, so that they cannot drift apart
-    values: Array,
-    groups: Array,
-    words: Array,
-    near_weights: Array,
-    stride: int,
-    far_offsets: Array,
-    far_weights: Array,
-    shift: int,
-    tokens: int,
-    decoding: bool,
+@inlined
+def _code(  # noqa: C901 - one loop for both directions, so that they cannot drift apart
+    values: Array, groups: Array, words: Array, context: Context, tokens: int, decoding: bool
 ) -> int:
-    """Code int32 `values` into the 16-bit numbers of int32 `words`, or back.
-
-    Values of different `groups` (uint8, 0 to 7) use different tables. Sizes count in units of 2^`shift`.
-    Returns the number of words written, or -1 for words that no encoder writes.
-    """
+    near_weights, stride, far_offsets, far_weights, shift = context
+    last_weight, second_weight, recent_weight, stride_weight, beside_weight = near_weights
     reach, chunk = stride + 2, 1024
     for offset in far_offsets:
         reach, chunk = max(reach, offset), min(chunk, offset)
-    sizes, far_sums = np.zeros(reach + len(values), np.int16), np.empty(chunk, np.int32)
-    counts = np.empty((8 * _LEVELS, tokens), np.int32)
-    edges = np.empty((8 * _LEVELS, tokens + 1), np.int32)
-    shortcuts = np.empty((8 * _LEVELS, 64), np.uint8)
-    until_rebuild = np.zeros(8 * _LEVELS, np.int32)  # 1 when it is due, 0 for a table not yet used
-    last_weight, second_weight, recent_weight, stride_weight, beside_weight = near_weights
+    sizes, sums = np.zeros(reach + len(values), np.int16), np.empty(chunk, np.int32)
+    tables, u = (
+        np.empty(8 * _LEVELS * _TABLE, np.int32),
+        np.uint64,
+    )  # unsigned indices are not checked for wrapping
+    until_rebuild = np.zeros(8 * _LEVELS, np.int32)  # 1 when it is due, and 0 for a table not yet used
 
     width, low, at = 1 << 48, 0, 0  # when decoding, `low` is the stream's place within the interval
     while decoding and at < 3:
@@ -134,58 +131,67 @@ def code_values(  # noqa: C901 - one loop for both directions, so that they cann
         at += 1
     last = second = recent = 0
     for start in range(0, len(values), chunk):
-        part, part_groups, sums = (
-            values[start : start + chunk],
-            groups[start:],
-            far_sums[: len(values) - start],
-        )
-        _weigh_far(sums, sizes, reach + start, far_offsets, far_weights)
+        part, part_groups = values[start : start + chunk], groups[start:]
         part_sizes, strided = sizes[reach + start :], sizes[reach + start - stride - 1 :]
+        _weigh_far(sums[: len(part)], sizes, reach + start, far_offsets, far_weights)
+        if not decoding:  # an encoder knows the values, so it can weigh the near ones in bulk too
+            for index in range(len(part)):
+                part_sizes[index] = min(abs(np.int64(part[index])) >> shift, MAX_SIZE)
+            before = sizes[reach + start - 2 :]
+            for index in range(len(part)):
+                near = second_weight * before[index] + last_weight * before[index + 1]
+                near += stride_weight * strided[index + 1] + beside_weight * (
+                    strided[index] + strided[index + 2]
+                )
+                sums[index] += near
         for index in range(len(part)):
-            expected = sums[index] + second_weight * second + stride_weight * strided[index + 1]
-            expected += beside_weight * (strided[index] + strided[index + 2])
-            expected += last_weight * last + (recent_weight * recent >> 8)
+            expected = sums[index] + (recent_weight * recent >> 8)
+            if decoding:
+                expected += stride_weight * strided[index + 1] + beside_weight * (
+                    strided[index] + strided[index + 2]
+                )
+                expected += second_weight * second + last_weight * last
             level = token_of(expected >> WEIGHT_BITS - _LEVEL_BITS)
-            table = np.uint64(part_groups[index] * _LEVELS + level)
-            if until_rebuild[table] <= 1:
-                if until_rebuild[table] == 0:
-                    _start_counts(counts[table], level, shift)
-                until_rebuild[table] = 1 + _rebuild(counts[table], edges[table], shortcuts[table], decoding)
-            until_rebuild[table] -= 1
+            chosen = part_groups[index] * _LEVELS + level
+            table, left = chosen * _TABLE, until_rebuild[u(chosen)] - 1
+            if left <= 0:
+                left = _rebuild(tables[table:], tokens, left < 0, level, shift, decoding)
+            until_rebuild[u(chosen)] = left
 
             width >>= 16
             if decoding:
-                place = low // width
-                if place > 65535:
-                    return -1
-                token = np.int64(shortcuts[table, np.uint64(place >> 10)])
-                while edges[table, np.uint64(token + 1)] <= place:
-                    token += 1
-                number = _first_of(token)
+                token = number = 0
+                if low >= width * tables[u(table + _EDGES + 1)]:
+                    place = np.int64(u(low) // u(width))
+                    if place > 65535:
+                        return -1
+                    token = np.int64(tables[u(table + _SHORTCUTS + (place >> 10))])
+                    while tables[u(table + _EDGES + token + 1)] <= place:
+                        token += 1
+                    number = _first_of(token)
             else:
                 number = np.int64(part[index]) << 1 ^ np.int64(part[index]) >> 63
                 token = token_of(number)
-            edge = edges[table, np.uint64(token)]
+            edge = tables[u(table + _EDGES + token)]
             low += -width * edge if decoding else width * edge
-            width *= edges[table, np.uint64(token + 1)] - edge
-            counts[table, np.uint64(token)] += _OBSERVATION
+            width *= tables[u(table + _EDGES + token + 1)] - edge
+            tables[u(table + _COUNTS + token)] += _OBSERVATION
 
-            raw_bits = token // 4 - 1
-            while True:
+            raw_bits = (token >> 2) - 1
+            while raw_bits > 0 or width < 1 << 32:
                 if width < 1 << 32:
                     if decoding:
-                        low = low << 16 | (words[at] if at < len(words) else 0)
+                        low = low << 16 | (words[u(at)] if at < len(words) else 0)
                     else:
-                        words[at], low = low >> 32, (low & 0xFFFFFFFF) << 16
+                        words[u(at)], low = low >> 32, (low & 0xFFFFFFFF) << 16
                     width <<= 16
                     at += 1
-                if raw_bits <= 0:
-                    break
+                    continue
                 bits = min(raw_bits, 16)
                 raw_bits -= bits
                 width >>= bits
                 if decoding:
-                    piece = low // width
+                    piece = np.int64(u(low) // u(width))
                     if piece >> bits:
                         return -1
                     low -= width * piece
@@ -195,7 +201,22 @@ def code_values(  # noqa: C901 - one loop for both directions, so that they cann
 
             if decoding:
                 part[index] = number >> 1 ^ -(number & 1)
-            second, last = last, min((number + 1) >> 1 >> shift, MAX_SIZE)
-            part_sizes[index] = last
-            recent = (7 * recent >> 3) + 32 * last
+                second, last = last, min((number + 1) >> 1 >> shift, MAX_SIZE)
+                part_sizes[index] = last
+            recent = (7 * recent >> 3) + 32 * part_sizes[index]
     return at if decoding else _finish(words, at, low)
+
+
+@kernel
+def encode_values(values: Array, groups: Array, words: Array, context: Context, tokens: int) -> int:
+    """Code int32 `values` as 16-bit numbers in int32 `words`, and return how many those are.
+
+    Values of different `groups` (uint8, 0 to 7) use different tables. All their tokens are below `tokens`.
+    """
+    return _code(values, groups, words, context, tokens, False)
+
+
+@kernel
+def decode_values(values: Array, groups: Array, words: Array, context: Context, tokens: int) -> int:
+    """Fill `values`. Returns 2 more than the number of words used, or -1 for words that no encoder writes."""
+    return _code(values, groups, words, context, tokens, True)

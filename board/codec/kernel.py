@@ -16,6 +16,11 @@ def kernel(function: Function) -> Function:
     return numba.njit(cache=True, nogil=True, error_model="numpy")(function)  # type: ignore[return-value]
 
 
+def inlined(function: Function) -> Function:
+    """Part of each kernel that calls it, so that constant arguments cost nothing."""
+    return numba.njit(inline="always", error_model="numpy")(function)  # type: ignore[return-value]
+
+
 def summing_kernel(function: Function) -> Function:
     """A kernel that may reorder float sums to vectorise them. For the encoder alone."""
     compile_ = numba.njit(

@@ -8,6 +8,7 @@ import numpy as np
 from sigedge.board.codec import gan as gan_layer
 from sigedge.board.codec import transform
 from sigedge.board.codec.gan import Gan, GanLayer
+from sigedge.board.codec.kernel import kernel
 from sigedge.board.codec.layers import Layers, Residual, add_residual
 from sigedge.board.codec.prediction import LIMIT, Prediction
 from sigedge.board.codec.quantiser import Quantiser
@@ -17,7 +18,6 @@ from sigedge.board.codec.transform_choice import choose_transform
 from sigedge.core.arrays import Array
 
 _UNITS_IN_BOUND = 64  # the residual layer's grid is this much finer than its error, where the range allows
-_CLOSE_ENOUGH = 0.97  # of the allowed squared error: 0.13 dB, or about 1% of the bytes
 _MAX_ATTEMPTS = 12
 # Gaussian errors of these spreads have these mean squares once the decoder has rounded them.
 _SPREADS = np.array([0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.7])
@@ -53,11 +53,11 @@ def within_mean_square(scaled: Scaled, mean_square: float, gan: Gan | None) -> L
     if not allowed or spread < 2 * scaling.rounding_margin:
         return None
     if gan is None and spread > 16 * transform.MARGIN:
-        return _search(_transform_attempts(scaled, spread), allowed)
+        return _search(_transform_attempts(scaled, spread), allowed, scaled.count)
     rest = _Rest(scaled, gan if spread > 8 * gan_layer.MARGIN else None)
     if rest.alone and rest.alone.squared_errors.sum() <= allowed:
         return rest.alone
-    first = rest.within(math.sqrt(3) * spread)
+    first = rest.within(math.sqrt(3) * spread)  # errors spread evenly up to this
     if first is None:
         return None
 
@@ -65,7 +65,7 @@ def within_mean_square(scaled: Scaled, mean_square: float, gan: Gan | None) -> L
         bound = min(max(round(first.prediction.bound * math.sqrt(factor)), 1), LIMIT)
         return rest.layers(Residual(first.unit, first.prediction.with_bound(bound)))
 
-    return _search(attempt, allowed)
+    return _search(attempt, allowed, scaled.count)
 
 
 def _before_rounding(mean_square: float) -> float:
@@ -74,23 +74,25 @@ def _before_rounding(mean_square: float) -> float:
     return float(np.interp(mean_square, _ROUNDED_SQUARES, _SPREADS)) ** 2
 
 
-def _search(attempt: Callable[[float], Layers], allowed: float) -> Layers | None:
+def _search(attempt: Callable[[float], Layers], allowed: float, samples: float) -> Layers | None:
     """The attempt closest under `allowed`. The argument of `attempt` roughly scales its squared error."""
     best, best_share, previous = None, -1.0, None
-    level, slope = -0.012, 1.0  # logarithms
+    # 3% under is 0.13 dB, or 1% of the bytes. The error of few samples is too noisy to come that close.
+    slack = min(max(0.03, 4 / math.sqrt(samples)), 0.3)
+    level, slope = -0.4 * slack, 1.0  # logarithms
     for tried in range(_MAX_ATTEMPTS):
         layers = attempt(math.exp(level))
         share = layers.squared_errors.sum() / allowed
         if best_share < share <= 1:
             best, best_share = layers, share
-        if best_share >= _CLOSE_ENOUGH or (best and tried >= 3):
+        if best_share >= 1 - slack or (best and tried >= 3):
             break
         miss = math.log(share + 1e-9)
         if previous and level != previous[0]:
             slope = min(max((miss - previous[1]) / (level - previous[0]), 0.2), 5)
         previous = level, miss
         # Aim ever lower, so that a rough curve cannot keep every attempt over.
-        level -= min(max((miss + 0.012 * 2 ** max(tried - 2, 0)) / slope, -2), 2)
+        level -= min(max((miss + 0.4 * slack * 2 ** max(tried - 2, 0)) / slope, -2), 2)
     return best
 
 
@@ -105,6 +107,20 @@ def _transform_attempts(scaled: Scaled, spread: float) -> Callable[[float], Laye
         return Layers(scaled.scaling, base, None, *scaled.errors(base.decode(), transform.MARGIN))
 
     return attempt
+
+
+@kernel
+def _in_units(exact: Array, base_signal: Array | None, unit: float) -> Array:
+    """What `base_signal` leaves of `exact`, as int32 within the predictor's range; 0 in gaps."""
+    units = np.empty(exact.shape, np.int32)
+    for scan in range(len(exact)):
+        for index in range(exact.shape[1]):
+            rest = (
+                exact[scan, index] if base_signal is None else exact[scan, index] - base_signal[scan, index]
+            )
+            rest = np.rint(rest * (1 / unit)) if rest == rest else 0.0
+            units[scan, index] = np.int32(-LIMIT if rest < -LIMIT else LIMIT if rest > LIMIT else rest)
+    return units
 
 
 class _Rest:
@@ -124,13 +140,7 @@ class _Rest:
             )
 
     def predicted(self, unit: float, bound: int) -> Residual:
-        rest = self._scaled.exact
-        if self._base_signal is not None:
-            rest = rest - self._base_signal[:, : rest.shape[1]]
-        units = np.rint(rest / unit)
-        if self._scaled.count < units.size or not self._scaled.columns.counts.any():
-            units[np.isnan(units)] = 0
-        return Residual(unit, Prediction(np.clip(units, -LIMIT, LIMIT, out=units), bound))
+        return Residual(unit, Prediction(_in_units(self._scaled.exact, self._base_signal, unit), bound))
 
     def within(self, error: float) -> Residual | None:
         bound = min(int(error * LIMIT / 4), _UNITS_IN_BOUND)

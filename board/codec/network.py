@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from sigedge.board.codec.kernel import summing_kernel
 from sigedge.board.codec.products import times
@@ -51,50 +50,85 @@ class CarriedDecoder:
         self.codebooks = weights(stages, entries, self.dimensions) if stages else None
 
     def __call__(self, latents: Array) -> Array:
-        features = _convolve(latents.transpose(0, 2, 1), self._first)
+        features = _convolve(np.ascontiguousarray(latents.transpose(0, 2, 1)), self._first)
         _add_memory(features, _convolve(features, self._memory_inputs), self._memory)
         for block in self._blocks:
+            _elu(features.ravel())
             # A transposed convolution is a plain one that puts out two samples at a time.
-            features = _convolve(_elu(features), block).reshape(len(latents), 2 * features.shape[1], -1)
+            features = _convolve(features, block).reshape(len(latents), 2 * features.shape[1], -1)
         return _convolve(features, self._last).transpose(0, 2, 1)
-
-
-def _elu(features: Array) -> Array:
-    below = np.exp(np.minimum(features, 0))
-    below -= 1
-    return np.maximum(features, below, out=below)
 
 
 def _convolve(features: Array, layer: Array) -> Array:
     """Of [n, frames, channels], with zeros beyond the ends."""
     count, frames, channels = features.shape
-    reach = (len(layer) - 1) // channels // 2
-    padded = np.zeros((count, frames + 2 * reach, channels), np.float32)
-    padded[:, reach : reach + frames] = features
-    windows = np.ascontiguousarray(as_strided(padded, (count, frames, len(layer) - 1), padded.strides))
-    out = times(windows.reshape(count * frames, -1), layer[:-1])
-    out += layer[-1]
-    return out.reshape(count, frames, -1)
+    windows = _windows(features.reshape(count, -1), channels, len(layer) - 1)
+    return times(windows, layer).reshape(count, frames, -1)
 
 
 @summing_kernel
-def _sigmoid(value: float) -> float:
-    return np.float32(1) / (np.float32(1) + np.exp(-value))
+def _windows(features: Array, channels: int, width: int) -> Array:
+    """For each frame a row of the `width` features around it, and a 1 for the bias."""
+    count, length = features.shape
+    windows = np.empty((count * length // channels, width + 1), np.float32)
+    padded, row, u = np.zeros(length + width - channels, np.float32), np.uint64(0), np.uint64
+    for scan in range(count):
+        for index in range(length):
+            padded[u((width - channels) // 2 + index)] = features[scan, index]
+        for start in range(0, length, channels):
+            for index in range(width):
+                windows[row, index] = padded[u(start + index)]
+            windows[row, width] = 1
+            row += u(1)
+    return windows
+
+
+@summing_kernel
+def _expm1(value: float) -> float:
+    """Of a value up to 0, to float32's precision, in a form that vectorises: a series, doubled six times."""
+    one, small = np.float32(1), (value if value > -20 else np.float32(-20)) * np.float32(1 / 64)
+    series = one + small * np.float32(1 / 5) * (one + small * np.float32(1 / 6))
+    series = one + small * np.float32(1 / 3) * (one + small * np.float32(1 / 4) * series)
+    result = small * (one + small * np.float32(1 / 2) * series)
+    for _ in range(6):
+        result *= result + np.float32(2)
+    return result
+
+
+@summing_kernel
+def _tanh(value: float) -> float:
+    below = _expm1(np.float32(-2) * abs(value))
+    return (below if value < 0 else -below) / (np.float32(2) + below)
+
+
+@summing_kernel
+def _elu(features: Array) -> None:
+    for index in range(len(features)):
+        value = features[index]
+        features[index] = value if value > 0 else _expm1(value)
 
 
 @summing_kernel
 def _add_memory(features: Array, all_gates: Array, weights: Array) -> None:
     """Add an LSTM's output to `features`. The gates are input, forget, cell and output."""
-    width, one, two = len(weights), np.float32(1), np.float32(2)
+    width, half = len(weights), np.float32(0.5)
+    gates, slopes = np.empty(4 * width, np.float32), np.full(4 * width, half)
+    let_in, keep, fresh, let_out = gates[:width], gates[width:], gates[2 * width :], gates[3 * width :]
+    slopes[2 * width : 3 * width] = 1
     for scan in range(len(features)):
         hidden, cell = np.zeros(width, np.float32), np.zeros(width, np.float32)
         for frame in range(features.shape[1]):
-            gates = all_gates[scan, frame]
+            for gate in range(4 * width):
+                gates[gate] = all_gates[scan, frame, gate]
             for unit in range(width):
+                activity = hidden[unit]
                 for gate in range(4 * width):
-                    gates[gate] += hidden[unit] * weights[unit, gate]
+                    gates[gate] += activity * weights[unit, gate]
+            for gate in range(4 * width):  # a sigmoid is a tanh of half the slope, moved up
+                gates[gate] = slopes[gate] * _tanh(slopes[gate] * gates[gate]) + (
+                    np.float32(1) - slopes[gate]
+                )
             for unit in range(width):
-                fresh = _sigmoid(gates[unit]) * (two * _sigmoid(two * gates[2 * width + unit]) - one)
-                cell[unit] = _sigmoid(gates[width + unit]) * cell[unit] + fresh
-                hidden[unit] = _sigmoid(gates[3 * width + unit]) * (two * _sigmoid(two * cell[unit]) - one)
+                cell[unit] = keep[unit] * cell[unit] + let_in[unit] * fresh[unit]
+                hidden[unit] = let_out[unit] * _tanh(cell[unit])
                 features[scan, frame, unit] += hidden[unit]

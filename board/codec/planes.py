@@ -1,10 +1,19 @@
 """Two-dimensional arrays of integers through the entropy coder, with contexts fitted to each."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from sigedge.board.codec.entropy import MAX_SIZE, MAX_TOKENS, WEIGHT_BITS, code_values, token_of
+from sigedge.board.codec.entropy import (
+    MAX_SIZE,
+    MAX_TOKENS,
+    WEIGHT_BITS,
+    Context,
+    decode_values,
+    encode_values,
+    token_of,
+)
 from sigedge.board.codec.kernel import summing_kernel
 from sigedge.board.codec.wire import Reader, Writer, require
 from sigedge.core.arrays import Array
@@ -46,21 +55,21 @@ class Layout:
 def put_plane(out: Writer, plane: Array, layout: Layout | None = None, groups: Array | None = None) -> None:
     """Store integers [rows, columns] within int32. `groups` is uint8 of the same shape, from 0 to 7."""
     layout = layout or Layout(*plane.shape)
-    values = np.require(plane, np.int32, "CW").ravel()
-    least, most = int(values.min(initial=0)), int(values.max(initial=0))
-    if least == most == 0:
+    values = np.ascontiguousarray(plane, np.int32).ravel()
+    largest, mean = _largest_and_mean(values)
+    if not largest:
         out.count(0)
         return
-    tokens = token_of(max(2 * most, -2 * least - 1)) + 1
-    typical = np.abs(values[:: 1 + len(values) // 1000].astype(np.int64)).mean() if tokens > 40 else 0
-    shift = max(int(typical).bit_length() - 9, 0)
+    tokens, shift = token_of(largest) + 1, max(mean.bit_length() - 10, 0)
     fitted = len(values) >= _FIT_FROM_VALUES
     weights = _fit_weights(values, layout, shift) if fitted else _USUAL_WEIGHTS
     out.count(tokens, 2 * shift + fitted)
     if fitted:
         out.array(weights, np.uint8)
     words = np.empty(3 * len(values) + 4, np.int32)
-    written = _code(values, groups, words, layout, weights, shift, tokens, decoding=False)
+    written = encode_values(
+        values, _flat(groups, values.size), words, _context(layout, weights.tobytes(), shift), tokens
+    )
     out.count(written)
     out.array(words[:written], np.uint16)
 
@@ -72,30 +81,33 @@ def get_plane(source: Reader, layout: Layout, groups: Array | None = None) -> Ar
         shift, fitted = divmod(source.count(2 * _MAX_SHIFT + 1), 2)
         weights = source.array(len(_USUAL_WEIGHTS), np.uint8) if fitted else _USUAL_WEIGHTS
         words = source.array(source.count(3 * plane.size + 4), np.uint16).astype(np.int32)
-        read = _code(plane.ravel(), groups, words, layout, weights, shift, tokens, decoding=True)
+        context = _context(layout, weights.tobytes(), shift)
+        read = decode_values(plane.ravel(), _flat(groups, plane.size), words, context, tokens)
         require(read == len(words) + 2, "its coded values do not add up")
     return plane
 
 
-def _code(
-    values: Array,
-    groups: Array | None,
-    words: Array,
-    layout: Layout,
-    stored_weights: Array,
-    shift: int,
-    tokens: int,
-    decoding: bool,
-) -> int:
-    weights = stored_weights.astype(np.int32) ** 2 >> 16 - WEIGHT_BITS
+@summing_kernel
+def _largest_and_mean(values: Array) -> tuple[int, int]:
+    """Of the numbers that the coder makes of the values, by folding in their signs."""
+    largest = total = 0
+    for index in range(len(values)):
+        number = np.int64(values[index]) << 1 ^ np.int64(values[index]) >> 63
+        largest, total = max(largest, number), total + number
+    return largest, total // len(values)
+
+
+def _flat(groups: Array | None, size: int) -> Array:
+    return np.zeros(size, np.uint8) if groups is None else groups.ravel()
+
+
+@lru_cache(64)
+def _context(layout: Layout, stored_weights: bytes, shift: int) -> Context:
+    weights = np.frombuffer(stored_weights, np.uint8).astype(np.int32) ** 2 >> 16 - WEIGHT_BITS
     neighbourhoods = zip(layout.far_neighbourhoods(), weights[_NEAR:].tolist(), strict=True)
     far = np.array([(back, weight) for one, weight in neighbourhoods for back in one if weight], np.int32)
     far_offsets, far_weights = far.reshape(-1, 2).T.copy()
-    groups = np.zeros(len(values), np.uint8) if groups is None else groups.ravel()
-    near_weights = tuple(weights[:_NEAR].tolist())
-    return code_values(
-        values, groups, words, near_weights, layout.stride, far_offsets, far_weights, shift, tokens, decoding
-    )
+    return tuple(weights[:_NEAR].tolist()), layout.stride, far_offsets, far_weights, shift
 
 
 def _fit_weights(values: Array, layout: Layout, shift: int) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sigedge.board.codec.kernel import kernel
 from sigedge.board.codec.options import Options
 from sigedge.board.codec.wire import MalformedError, Reader, Writer
 from sigedge.core.arrays import Array
@@ -29,11 +30,7 @@ class Columns:
         return Columns(*map(np.concatenate, fields)) if len(parts) > 1 else parts[0]
 
     def variance(self, start: int = 0, stop: int | None = None) -> float:
-        part = slice(start, stop)
-        counts, means = self.counts[part], self.means[part] - self.means[start]
-        total = max(counts.sum(), 1)
-        means = means - (counts * means).sum() / total
-        return float((self.scatters[part].sum() + (counts * means**2).sum()) / total)
+        return _variance(self.counts[start:stop], self.means[start:stop], self.scatters[start:stop])
 
     def snr_db(self, squared_errors: Array, start: int = 0, stop: int | None = None) -> float:
         error = squared_errors[start:stop].sum() / max(self.counts[start:stop].sum(), 1)
@@ -41,17 +38,32 @@ class Columns:
 
     def worst_stretch(self, squared_errors: Array, start: int, stop: int) -> int:
         """Where, between `start` and `stop`, the stretch with the lowest SNR begins."""
-        starts = np.arange(0, stop - start, STRETCH_SAMPLES)
-        counts, means = self.counts[start:stop], self.means[start:stop] - self.means[start]
-        sums = np.array([counts, counts * means, self.scatters[start:stop] + counts * means**2])
-        count, total, squares = np.add.reduceat(sums, starts, axis=1)
-        scatter, errors = (
-            squares - total**2 / np.maximum(count, 1),
-            np.add.reduceat(squared_errors[start:stop], starts),
-        )
+        fields = (self.counts, self.means, self.scatters, squared_errors)
+        return start + _worst_stretch(*(field[start:stop] for field in fields))
+
+
+@kernel
+def _variance(counts: Array, means: Array, scatters: Array) -> float:
+    count = mean = scatter = 0.0
+    for index in range(len(counts)):  # merged one by one, so that a large offset cancels nothing
+        if counts[index]:
+            count += counts[index]
+            apart, share = means[index] - mean, counts[index] / count
+            scatter += scatters[index] + apart * apart * share * (count - counts[index])
+            mean += apart * share
+    return scatter / max(count, 1)
+
+
+@kernel
+def _worst_stretch(counts: Array, means: Array, scatters: Array, squared_errors: Array) -> int:
+    worst, most_lost = 0, 0.0
+    for start in range(0, len(counts), STRETCH_SAMPLES):
+        part = slice(start, start + STRETCH_SAMPLES)
+        scatter = _variance(counts[part], means[part], scatters[part]) * counts[part].sum()
         # A stretch that holds no signal can lose none.
-        lost = np.divide(errors, scatter, out=np.zeros(len(starts)), where=scatter > 1e-9 * squares)
-        return start + int(starts[lost.argmax()])
+        if scatter > 0 and squared_errors[part].sum() > most_lost * scatter:
+            worst, most_lost = start, squared_errors[part].sum() / scatter
+    return worst
 
 
 def decibels(power: float, reference: float) -> float:

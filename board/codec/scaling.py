@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,12 +41,12 @@ class Scaling:
             return self.peak == 0 or self.peak < (_MAX_INTEGER if self.is_integer else _MAX_FLOAT)
         return 1 / _MAX_FLOAT < self.peak < (_MAX_INTEGER if self.is_integer else _MAX_FLOAT)
 
-    @property
+    @cached_property
     def scale(self) -> float:
         """A power of two, so that scaling rounds nothing."""
         return 2.0 ** math.frexp(max(self.most - self.middle, self.middle - self.least))[1]
 
-    @property
+    @cached_property
     def rounding_margin(self) -> float:
         """What the arithmetic of `restore` and its cast to the stored type may add to an error, scaled."""
         if self.is_integer:
@@ -95,8 +96,7 @@ class Scaled:
         one, scale = self.scaling, self.scaling.scale
         ends = (one.least - one.middle, one.most - one.middle)
         margin = (margin + one.rounding_margin) * scale
-        squares, largest = _errors(self.exact, decoded, scale, ends, margin, one.is_integer)
-        return squares, float(largest.max())
+        return _errors(self.exact, decoded, scale, ends, margin, one.is_integer)
 
 
 @summing_kernel
@@ -119,7 +119,7 @@ def _scale(values: Array, middle: float, gain: float, signal: Array) -> tuple[Ar
 @summing_kernel
 def _errors(
     exact: Array, decoded: Array, scale: float, ends: tuple[float, float], margin: float, rounds: bool
-) -> tuple[Array, Array]:
+) -> tuple[Array, float]:
     scans, samples = exact.shape
     squares, largest = np.zeros(samples), np.zeros(samples)
     least, most = ends
@@ -134,4 +134,4 @@ def _errors(
             error = error if wanted == wanted else 0.0
             squares[index] += error * error
             largest[index] = error if error > largest[index] else largest[index]
-    return squares, largest
+    return squares, largest.max()

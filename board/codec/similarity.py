@@ -23,9 +23,19 @@ def affordable_features(scans: int, samples: int) -> int:
     return min(max(48 * samples // scans, 16), 1024)
 
 
-@kernel
-def nearest_earlier(apart: Array) -> Array:
+def closest_scans(values: Array) -> Array:
     """How far back the closest scan before each lies, leaving out the one just before; 0 for none."""
+    scans, samples = values.shape
+    if scans < 3:
+        return np.zeros(scans, np.int32)
+    spread = values[:: 1 + scans // 16].astype(np.float32).std(axis=0)
+    # Where scans differ most, but not the transmit pulse alone.
+    columns = np.sort(np.argsort(-spread)[: 2 * affordable_features(scans, samples) : 2])
+    return _closest_earlier(distances(values[:, columns].astype(np.float32) / np.sqrt(spread[columns] + 1)))
+
+
+@kernel
+def _closest_earlier(apart: Array) -> Array:
     backs = np.zeros(len(apart), np.int32)
     for scan in range(len(apart)):
         least = np.inf

@@ -30,9 +30,12 @@ class Transform:
         return np.argsort(np.arange(scans) % self.lag, kind="stable") if self.order is None else self.order
 
     def inverse(self, coefficients: Array) -> Array:
-        scans = len(coefficients)
-        blocks = across_scans(coefficients, self.group, inverse=True).reshape(-1, self.block)
-        signal = times(blocks, _cosines_along(self.block)).reshape(scans, -1)
+        """Of [scans, blocks, the lowest frequencies]; the others are zero."""
+        scans, _, frequencies = coefficients.shape
+        blocks = across_scans(coefficients.reshape(scans, -1), self.group, inverse=True).reshape(
+            -1, frequencies
+        )
+        signal = times(blocks, _cosines_along(self.block)[:frequencies]).reshape(scans, -1)
         _lap(signal, *_window(self.block), -1)
         return signal if self.lag == 1 else signal[np.argsort(self.scan_order(scans))]
 
@@ -40,7 +43,7 @@ class Transform:
         """The coefficients' layout, and their groups: by quarter of the band, and the mean scan apart."""
         columns = samples + -samples % self.block
         bands = (np.arange(columns) % self.block * 4 // self.block * 2).astype(np.uint8)
-        groups = bands + (np.arange(scans) % self.group == 0)[:, None]
+        groups = bands + (np.arange(scans) % self.group == 0).astype(np.uint8)[:, None]
         return Layout(scans, columns, self.block, self.group if self.group > 2 else 7), groups
 
 
@@ -75,7 +78,7 @@ class TransformLayer:
 
     def decode(self) -> Array:
         """float32 [scans, padded samples]."""
-        return self.transform.inverse(np.multiply(self.codes, self.step, dtype=np.float32))
+        return self.transform.inverse(_occupied_band(self.codes, self.transform.block, np.float32(self.step)))
 
     def put(self, out: Writer) -> None:
         transform = self.transform
@@ -115,6 +118,25 @@ def _window(block: int) -> tuple[Array, Array]:
     """The sine window, from the middle of its slope outwards: its rising and its falling half."""
     angles = np.pi / 4 * (1 + (2 * np.arange(block // 2) + 1) / block)
     return np.sin(angles).astype(np.float32), np.cos(angles).astype(np.float32)
+
+
+@kernel
+def _occupied_band(codes: Array, block: int, step: float) -> Array:
+    """The coefficients as [scans, blocks, frequencies], up to the last eight that hold any."""
+    scans, columns = codes.shape
+    occupied, frequencies = np.zeros(columns, np.int32), 8
+    for scan in range(scans):
+        for column in range(columns):
+            occupied[column] |= codes[scan, column]
+    for column in range(columns):
+        if occupied[column]:
+            frequencies = max(frequencies, (column & block - 1 | 7) + 1)
+    band, flat, u = np.empty(codes.size // block * frequencies, np.float32), codes.ravel(), np.uint64
+    blocks, taken = (1, codes.size) if frequencies == block else (codes.size // block, frequencies)
+    for one in range(blocks):
+        for index in range(taken):
+            band[u(one * taken + index)] = np.float32(flat[u(one * block + index)]) * step
+    return band.reshape(scans, -1, frequencies)
 
 
 @kernel
