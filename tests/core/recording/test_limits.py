@@ -50,7 +50,7 @@ def stray_cell(path):
 
 
 def endless_line(path):
-    path.write_text("1," * 3_000_000)
+    path.write_text("1," * 2_000_000)
 
 
 def many_columns(path):

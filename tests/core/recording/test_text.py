@@ -150,18 +150,21 @@ def test_wrong_columns(refusal, columns, cause):
     assert cause in refusal(CLEAN, columns=columns)
 
 
-def test_many_blocks_agree_with_pandas(tmp_path, rng, monkeypatch):
+@pytest.mark.parametrize("preamble", ["", "Site: north\n\n", 'Probe,"3 inch\n'])
+@pytest.mark.parametrize("footer", ["", "End of log\n"])
+@pytest.mark.parametrize("note", ["", "door opened"])
+def test_long_file_agrees_with_pandas(tmp_path, rng, monkeypatch, preamble, footer, note):
     monkeypatch.setattr(reading, "_BLOCK_CHARACTERS", 50_000)
     frame = pd.DataFrame(
         {"time": np.arange(9000) / 8, "x": rng.normal(size=9000), "note": "", "label": "a,b"}
     )
     frame.loc[rng.choice(9000, 50), "x"] = np.nan
-    frame.loc[7000, "note"] = "door opened"
-    (tmp_path / "long.csv").write_text(frame.to_csv(index=False) + "End of log\n")
+    frame.loc[7000, "note"] = note
+    (tmp_path / "long.csv").write_text(preamble + frame.to_csv(index=False) + footer)
     recording = read(tmp_path / "long.csv")
     np.testing.assert_allclose(recording.values, [frame["x"]], rtol=1e-12)
     extras = {column.name: column.values for column in recording.extras}
-    assert list(extras["note"]) == list(frame["note"])
+    assert not note or list(extras["note"]) == list(frame["note"])
     assert set(extras["label"]) == {"a,b"}
 
 

@@ -106,7 +106,7 @@ def _as_bytes(values: Array) -> Array:
 
 def _numeric_clock(column: Column, table: Table) -> Clock:
     values, unit, unix = column.values, _stated_unit(column), unix_unit(column.values)
-    times = (values - values[0]).astype(np.float64, copy=False)
+    times = values if values.dtype == np.float64 else (values - values[0]).astype(np.float64)
     if unix and unit in ("", unix):
         microseconds = round(float(values[0]) * labels.SECONDS_PER_UNIT[unix] * 1e6)
         return Clock(times, unix, start_of(microseconds * 1000, is_utc=True))
@@ -123,7 +123,7 @@ def _numeric_clock(column: Column, table: Table) -> Clock:
         milliseconds = round((values[0] - _UNIX_DAY_IN_SPREADSHEETS) * 86400e3)
         return Clock(times, "d", start_of(milliseconds * 10**6, is_utc=False))
     # Whole numbers are as often milliseconds or a processor's ticks as seconds.
-    if np.all(probe % 1 == 0) and step > 1 and step not in (60, 300, 600, 3600):
+    if np.all(np.diff(probe) % 1 == 0) and step > 1 and step not in (60, 300, 600, 3600):
         unit = "ns" if step >= 1e6 else ""
     else:
         unit = "s"
@@ -170,7 +170,7 @@ def _counts_time(column: Column) -> bool:
     head = _probe(column)
     if labels.names_time(column.name) and head.size:
         return True
-    return rises(head) or (head.size > 2 and np.mean(np.diff(head) > 0) > 0.8)
+    return rises(head) or (head.size > 2 and bool(np.mean(np.diff(head) > 0) > 0.8))
 
 
 def _stamp_columns(columns: list[Column], options: Options) -> list[int]:

@@ -133,7 +133,9 @@ def _steps_over_gaps(times: Array, steps: Array, period: float, jitter: float) -
     window = np.arange(_WINDOW_ROWS)
     before = np.maximum(long[:, None] - window, bounds[:-2, None] + 1)
     after = np.minimum(long[:, None] + 1 + window, bounds[2:, None])
-    lag_before, lag_after = (np.median(times[rows] / period - rows, axis=1) for rows in (before, after))
+    lag_before, lag_after = (
+        np.median((times[rows] - times[0]) / period - rows, axis=1) for rows in (before, after)
+    )
     shift = lag_after - lag_before
     return long[shift > max(0.75, 0.5 + jitter)]
 

@@ -12,7 +12,7 @@ from sigedge.core.recording.text import cells
 from sigedge.core.recording.text.cells import EMPTY, NUMBER, STAMPED, TEXT, WHITESPACE
 from sigedge.core.recording.text.headings import unguarded
 from sigedge.core.recording.text.layout import Layout, is_comment, is_data, types_of
-from sigedge.core.recording.text.regular import as_text, regular_columns, with_columns
+from sigedge.core.recording.text.regular import as_text, regular_columns
 
 _PIECE_CHARACTERS = 30_000  # of a block that is not regular as a whole
 _MAX_ROWS_IN_FOOTER = 8  # more that look like data are a second table
@@ -37,8 +37,8 @@ class Body:
 
     def read(self, blocks: Iterable[str]) -> tuple[list[Array], Array]:
         """The columns of blocks of whole lines, and the line of each row."""
-        for block, columns in with_columns(blocks, self._layout):
-            if columns and not self._footer:
+        for block in blocks:
+            if columns := None if self._footer else regular_columns(block, self._layout):
                 self._add_regular(columns)
                 continue
             for piece in _pieces(block):

@@ -61,7 +61,7 @@ def find_headings(lines: Sequence[str], layout: Layout) -> Headings:
     under = blank if below is None else rows[below][1]
     spelled = [unguarded(cell) for cell in top[: layout.width]]
     names, units = map(list, zip(*map(labels.split_unit, spelled), strict=True))
-    units = [cell.strip("()[] ") or unit for cell, unit in zip(under, units, strict=False)]
+    units = [_bare_unit(cell) or unit for cell, unit in zip(under, units, strict=False)]
     if len(rows) > level + 1:
         names = _with_group_names(names, units, rows[level + 1][1])
         units = [unit or labels.split_unit(name)[1] for name, unit in zip(names, units, strict=True)]
@@ -104,7 +104,7 @@ def _is_row_number(first_row: str, layout: Layout) -> bool:
 
 
 def _is_unit_row(row: Sequence[str], layout: Layout) -> bool:
-    filled = [cell for cell, one in zip(row, layout.types, strict=False) if cell and one != EMPTY]
+    filled = [cell for cell, one in zip(row, layout.types, strict=False) if cell.strip("-") and one != EMPTY]
     # Letters such as H, D, S and T are the names of components more often than units.
     units = [
         cell
@@ -149,3 +149,8 @@ def _check_not_split_at_decimals(line: str, first_row: str, layout: Layout) -> N
             "If its numbers have decimal commas, export it with semicolons between them; "
             "otherwise add the missing headings."
         )
+
+
+def _bare_unit(cell: str) -> str:
+    unit = cell[1:-1].strip() if cell.startswith(("(", "[")) and cell.endswith((")", "]")) else cell
+    return "" if unit == "-" else unit

@@ -1,6 +1,7 @@
 """From a text file to a table."""
 
 import csv
+import io
 import itertools
 import re
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ from sigedge.core.recording.text.decoding import open_text
 from sigedge.core.recording.text.headings import find_headings, settings_in
 from sigedge.core.recording.text.layout import DAMAGED_NUMBER, find_layout
 
-_BLOCK_CHARACTERS = 4_000_000
+_BLOCK_CHARACTERS = 2_000_000
 _HEAD_LINES = 3000
 _HEAD_ROWS = 400
 _HEAD_CHARACTERS = 100_000
@@ -40,7 +41,9 @@ def recording_of_text(file: TextIO, options: Options, delimiter: str | None = No
 
 
 def table_of_text(file: TextIO, options: Options, delimiter: str | None = None) -> Table:
-    from sigedge.core.recording.text.body import Body  # loads pandas, which writing does not need
+    # These load pandas, which writing does not need.
+    from sigedge.core.recording.text.body import Body
+    from sigedge.core.recording.text.regular import file_columns
 
     blocks = _blocks(file)
     first_block = next(blocks, "")
@@ -57,8 +60,14 @@ def table_of_text(file: TextIO, options: Options, delimiter: str | None = None) 
         )
         headings = find_headings(lines, layout)
         body = Body(layout, lines[headings.first_line : layout.first_line])
-        rest = first_block[sum(len(line) + 1 for line in lines[: layout.first_line]) :]
-        values, line_numbers = body.read(itertools.chain([rest], blocks))
+        # pandas would take an open quotation mark in the preamble to run on into the rows.
+        is_skippable = not any(line.count('"') % 2 for line in lines[: layout.first_line])
+        is_long = isinstance(file, io.TextIOWrapper) and len(first_block) >= _BLOCK_CHARACTERS
+        if is_long and is_skippable and (values := file_columns(Path(file.name), file.encoding, layout)):
+            line_numbers = layout.first_line + 1 + np.arange(len(values[0]), dtype=np.int32)
+        else:
+            rest = first_block[sum(len(line) + 1 for line in lines[: layout.first_line]) :]
+            values, line_numbers = body.read(itertools.chain([rest], blocks))
     except csv.Error as error:
         raise SigedgeError(
             f"Its quoted cells cannot be read ({error}). Check its quotation marks."

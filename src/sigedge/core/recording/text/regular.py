@@ -1,16 +1,15 @@
-"""The fast way through a table: pandas, on blocks of lines in which every line is a plain row."""
+"""The fast way through a table: pandas, wherever every line is a plain row."""
 
 import io
 import os
-from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sigedge.core.arrays import Array
+from sigedge.core.recording.limits import MAX_VALUES
 from sigedge.core.recording.recording import Column
 from sigedge.core.recording.table.table import has_value
 from sigedge.core.recording.text import cells
@@ -18,32 +17,39 @@ from sigedge.core.recording.text.cells import COMMA_AND_SPACE, EMPTY, NUMBER, ST
 from sigedge.core.recording.text.headings import unguarded
 from sigedge.core.recording.text.layout import Layout, is_data, types_of
 
-_THREADS = min(4, os.cpu_count() or 1)
+_TAIL_BYTES = 100_000
+_USUAL_GAPS = ("", "NaN", "nan", "NA", "N/A", "#N/A", "null")
 _SPARE_STAMP_BYTES = 8  # for a fraction of a second that the last row of a block lacks
 
 
-def with_columns(blocks: Iterable[str], layout: Layout) -> Iterator[tuple[str, list[Array] | None]]:
-    """Each block with its `regular_columns`, which are parsed a few blocks ahead."""
-    ahead: deque[tuple[str, Future[list[Array] | None]]] = deque()
-    with ThreadPoolExecutor(_THREADS) as pool:
-        for block in blocks:
-            ahead.append((block, pool.submit(regular_columns, block, layout)))
-            if len(ahead) > _THREADS:
-                oldest, columns = ahead.popleft()
-                yield oldest, columns.result()
-        yield from ((block, columns.result()) for block, columns in ahead)
+def file_columns(path: Path, encoding: str, layout: Layout) -> list[Array] | None:
+    """As `regular_columns`, of a whole file, which pandas can share out among threads."""
+    with path.open("rb") as file:
+        size_bytes = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size_bytes - _TAIL_BYTES))
+        tail = file.read().decode(encoding, "replace").replace("\r\n", "\n")
+    values = size_bytes / _TAIL_BYTES * tail.count("\n") * layout.width
+    if values > MAX_VALUES or layout.delimiter == COMMA_AND_SPACE:
+        return None
+    source = {"skiprows": layout.first_line, "encoding": encoding, "encoding_errors": "replace"}
+    return _columns(tail, layout, source | {"filepath_or_buffer": path, "compression": None})
 
 
 def regular_columns(block: str, layout: Layout) -> list[Array] | None:
     """A row for each line of `block`; nothing if any line needs a closer look."""
-    last_line = block[block.rfind("\n", 0, -1) + 1 :].rstrip("\n")
+    text = block.replace(COMMA_AND_SPACE, "\t") if layout.delimiter == COMMA_AND_SPACE else block
+    return _columns(block, layout, {"filepath_or_buffer": io.BytesIO(text.encode())})
+
+
+def _columns(tail: str, layout: Layout, source: dict[str, Any]) -> list[Array] | None:
+    last_line = tail[tail.rfind("\n", 0, -1) + 1 :].rstrip("\n")
     last = cells.split(last_line, layout.delimiter)
     if len(last) != layout.width or not is_data(last, types_of(last), layout.types):
         return None
     if any(layout.cell_units) or {".", ","} <= set(layout.decimals):
         return None
     try:
-        frame = _frame(block, layout, last)
+        frame = _frame(source, layout, last, f"{layout.delimiter} " in last_line or last_line.startswith(" "))
     except (ValueError, OverflowError):
         return None
     if frame.shape[1] != layout.width:
@@ -66,25 +72,22 @@ def as_text(values: Array) -> Array:
     return np.array([*texts, ""], dtype=object)[codes]
 
 
-def _frame(block: str, layout: Layout, row: list[str]) -> pd.DataFrame:
+def _frame(source: dict[str, Any], layout: Layout, row: list[str], is_padded: bool) -> pd.DataFrame:
     dtypes: dict[int, Any] = {}
     for at, one in enumerate(layout.types):
         # Stamps as bytes take a third of the time that Python's strings do.
         dtypes[at] = {STAMPED: _stamp_dtype(row[at]), TEXT: object}.get(one, np.float64)
-    if layout.delimiter == COMMA_AND_SPACE:
-        block = block.replace(COMMA_AND_SPACE, "\t")
     return pd.read_csv(
-        io.BytesIO(block.encode()),
+        **source,
         sep={WHITESPACE: r"\s+", COMMA_AND_SPACE: "\t"}.get(layout.delimiter, layout.delimiter),
         header=None,
         dtype=dtypes | dict.fromkeys(layout.long_integers, np.int64),
         decimal="," if "," in layout.decimals else ".",
         # Rarer marks of a gap make the block irregular.
-        na_values={at: ["", "NaN", "nan"] for at, one in enumerate(layout.types) if one in (NUMBER, EMPTY)},
+        na_values={at: _USUAL_GAPS for at, one in enumerate(layout.types) if one in (NUMBER, EMPTY)},
         keep_default_na=False,
-        skipinitialspace=f"{layout.delimiter} " in block[:1000] or block.startswith(" "),
+        skipinitialspace=is_padded,
         skip_blank_lines=False,
-        low_memory=False,
     )
 
 
