@@ -105,6 +105,7 @@ def test_table_without_time(read_text, text, expected):
     ("text", "cause"),
     [
         ("", "empty"),
+        pytest.param("\n" * 9000 + CLEAN, "no rows of numbers", id="endless preamble"),
         (LINES[0], "no rows of numbers"),
         (with_line(2, "0.0,about 5,1.0,0"), "Line 2, column 2, holds 'about 5'"),
         (with_line(2, "about 0.0,5.0,1.0,0"), "Line 2, column 1"),

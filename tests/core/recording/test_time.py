@@ -159,3 +159,11 @@ def test_packed_time_of_day_has_no_gap_at_the_minute(read_text):
 
 def test_time_of_day_goes_on_over_midnight(read_text):
     assert read_text(stamped("%H:%M:%S", datetime(2024, 1, 1, 23, 59, 30))).rate_hz == 0.5
+
+
+@pytest.mark.parametrize("ending", ["", "Z", "-03:30"])
+def test_iso_stamps_of_uneven_length(read_text, ending):
+    instants = (START + timedelta(seconds=row / 8) for row in range(1500) if row != 700)
+    stamps = [f"{one:%Y-%m-%dT%H:%M:%S}" + f"{one:.%f}".rstrip("0").rstrip(".") + ending for one in instants]
+    recording = read_text(table(stamps[1:], "time"))
+    assert (recording.rate_hz, list(np.flatnonzero(np.isnan(recording.values[0])))) == (8, [699])

@@ -24,7 +24,7 @@ _VALID_NAME = re.compile(r"[A-Za-z]\w{0,62}(/[A-Za-z]\w{0,62})*", re.ASCII)
 
 def load(path: Path, options: Options) -> Variables:
     with path.open("rb") as file:
-        is_hdf5 = file.read(10) == b"MATLAB 7.3"
+        is_hdf5 = file.read(_HEADER_BYTES).endswith((b"\x00\x02IM", b"\x02\x00MI"))  # the version
     return _load_hdf5(path, options) if is_hdf5 else _load_classic(path)
 
 

@@ -38,9 +38,8 @@ def find_samples(variables: Variables, wanted: str | None) -> list[str]:
         )
     signals = [name for name in numeric if not _places_samples(name, arrays[name])] or numeric
     if not signals:
-        raise SigedgeError(
-            f"It holds no array of numbers, only {listing(list(arrays)) or 'nothing'}. Export it again."
-        )
+        held = ", ".join([*map(repr, arrays), *variables.unkept][:10]) or "nothing"
+        raise SigedgeError(f"It holds {held}, and no plain array of numbers. Save the samples as one.")
     longest = max(arrays[name].size for name in signals)
     # Short vectors beside a long one are settings, such as gains.
     signals = [name for name in signals if wanted or arrays[name].size > min(16, longest / 8)] or signals

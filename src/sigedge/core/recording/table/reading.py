@@ -73,7 +73,10 @@ def _time_series(
         clock.head_as_time(table, along, "" if options.rate_hz else timing.unit)
     else:
         slots = _slots_of_index(table)
-        along = _add_trigger_time(table, options.rate_hz or rate_hz)
+        if times := _trigger_times(table, options.rate_hz or rate_hz):
+            table.columns.insert(0, times)
+            table.headings[:0] = [""] if table.headings else []
+            along, signals = [0], [at + 1 for at in signals]
     if options.rate_hz and rate_hz and abs(options.rate_hz / rate_hz - 1) > 0.01:
         table.notes.append(f"--rate {options.rate_hz:g} replaces the file's own {rate_hz:.6g} Hz.")
     rate_hz = options.rate_hz or rate_hz
@@ -121,16 +124,14 @@ def _slots_of_index(table: Table) -> Array | None:
         return None
 
 
-def _add_trigger_time(table: Table, rate_hz: float | None) -> list[int]:
-    """Oscilloscopes that state a start and an increment get the time column that these stand for."""
+def _trigger_times(table: Table, rate_hz: float | None) -> Column | None:
+    """The time column that an oscilloscope's stated start and increment stand for."""
     offset_s = settings.stated_offset_s(table.header)
     if offset_s is None or not rate_hz:
-        return []
+        return None
     index = next(filter(is_index, table.columns), None)
     counts = index.values if index else np.arange(len(table.columns[0].values))
-    decimals = 6 + int(np.log10(rate_hz))
-    table.columns.append(Column("time", np.round(offset_s + counts / rate_hz, decimals), "s"))
-    return [len(table.columns) - 1]
+    return Column("time", np.round(offset_s + counts / rate_hz, 6 + int(np.log10(rate_hz))), "s")
 
 
 def _assemble(

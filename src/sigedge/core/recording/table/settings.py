@@ -22,12 +22,13 @@ _PREFIXES = {"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 
 
 def stated_rate_hz(header: Mapping[str, str]) -> float | None:
-    for number, unit in _quantities(header, _RATE_KEY):
-        if (match := _RATE_UNIT.fullmatch(unit)) and number > 0:
-            return number * _PREFIXES[match[1]]
-    for number, unit in _quantities(header, _INTERVAL_KEY):
+    # An instrument's 'rate' may be its converter's, while the interval is that of the samples it saved.
+    for number, unit in [] if "rate_hz" in header else _quantities(header, _INTERVAL_KEY):
         if (known := labels.time_unit(unit or "s")) and number > 0:
             return float(f"{1 / (number * labels.SECONDS_PER_UNIT[known]):.14g}")
+    for number, unit in _quantities({"rate_hz": "", **header}, _RATE_KEY):
+        if (match := _RATE_UNIT.fullmatch(unit)) and number > 0:
+            return number * _PREFIXES[match[1]]
     return None
 
 

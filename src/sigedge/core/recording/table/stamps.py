@@ -1,6 +1,5 @@
 """Dates and times of day, written as text."""
 
-import contextlib
 import re
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -24,6 +23,7 @@ STAMP = re.compile(
 )
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?|\d{8}T\d{6}[.\d]*) ?(Z|[-+][\d:]+)?")
 _ZONE = re.compile(r"(?::\d\d|T\d{6})[^-+]*?(?P<space> ?)(?P<zone>Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$")
+_ISO_SECONDS = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:(\d\d(\.\d{1,9})?)", re.ASCII)
 _NAT = np.iinfo(np.int64).min
 
 
@@ -75,17 +75,31 @@ def parse_stamps(stamps: Array, time_format: str | None, table: Table) -> Instan
 
 
 def _iso_nanoseconds(stamps: Array, first: str) -> Array:
-    """NumPy is several times faster than pandas, but knows no zones: it takes stamps that all end alike."""
-    origin, zone = _nanoseconds(stamps[:1], ["ISO8601"])[0], _ZONE.search(first)
-    length = zone.start("space") if zone else len(first)
+    """pandas reads only the first stamp of each minute; the others differ from it by their seconds.
+
+    NumPy's own parser is as fast, but in version 1.26 a bad stamp ends the process.
+    """
+    match = _ISO_SECONDS.match(first)
+    if not match:
+        return _nanoseconds(stamps, ["ISO8601"])
     codes = np.ascontiguousarray(stamps).view(np.uint8).reshape(len(stamps), -1)
-    clock, ending = codes[:, len("2000-01-01T") : length], codes[:, length : len(first) + 1]
-    is_plain = clock.size and clock.min() >= ord(".") and clock.max() <= ord(":")
-    if origin > _NAT and first[4] == "-" and is_plain and np.all(ending == ending[0]):
-        with contextlib.suppress(ValueError):
-            local = codes[:, :length].view(f"S{length}")[:, 0].astype("datetime64[ns]").view(np.int64)
-            return local + (origin - local[0])
-    return _nanoseconds(stamps, ["ISO8601"])
+    places = [at for at in range(*match.span(1)) if first[at] != "."]
+    offsets = np.zeros(len(stamps), np.int64)
+    is_new = np.zeros(len(stamps), bool)  # to be read in full
+    rest = codes.copy()
+    for power, at in enumerate(places):
+        digits = codes[:, at] - np.uint8(ord("0"))
+        is_new |= digits > (9 if power else 5)
+        offsets += digits.astype(np.int64) * 10 ** (10 - power)
+        rest[:, at] = ord("0")
+    minutes = rest.view(stamps.dtype)[:, 0]
+    is_new[1:] |= is_new[:-1] | (minutes[1:] != minutes[:-1])
+    is_new[0] = True
+    firsts = np.flatnonzero(is_new)
+    parsed = _nanoseconds(stamps[firsts], ["ISO8601"])
+    if parsed.min() == _NAT:
+        return _nanoseconds(stamps, ["ISO8601"])
+    return np.repeat(parsed - offsets[firsts], np.diff(firsts, append=len(stamps))) + offsets
 
 
 def _readings(match: re.Match[str]) -> list[list[str]]:

@@ -15,7 +15,7 @@ FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 _RULE = re.compile(r"[-=_*+#|\s,;]*")
 _SETTING = re.compile(r"[#%/;*\s\"]*([^\W\d][^:=,;\t\"]*?)\"?\s*[:=,;\t][\s,;:=\"]*(.*?)[\s,;\"]*")
 _MAX_HEADING_ROWS = 3
-_LONGEST_SETTING = 500
+_LONGEST_LABEL = 500  # characters of a heading or a setting
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,7 @@ def unguarded(text: str) -> str:
 
 
 def settings_in(lines: Iterable[str]) -> dict[str, str]:
-    matches = (
-        _SETTING.fullmatch(" ".join(filter(None, line[:_LONGEST_SETTING].split(" ")))) for line in lines
-    )
+    matches = (_SETTING.fullmatch(" ".join(filter(None, line[:_LONGEST_LABEL].split(" ")))) for line in lines)
     return {match[1]: match[2] for match in matches if match and match[2]}
 
 
@@ -77,7 +75,7 @@ def _fitted(line: str, layout: Layout, first_row: str) -> list[str] | None:
     line = re.sub(r"^\s*(#|%(?=\s)|//)(?![,;\t])", "", line).rstrip("| ")
     filled = [at for at, one in enumerate(layout.types) if one != EMPTY]
     row = cells.split(line, layout.delimiter)
-    splits = [row, [cell for cell in row if cell], re.split(r"\s*\t\s*|\s{2,}", line.strip())]
+    splits = [row, [cell for cell in row if cell], re.split(r"\s{2,}|\t", line.strip())]
     if layout.delimiter == WHITESPACE:
         splits[:2] = [re.findall(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|\S+', line), row]
     splits += [cells.split(line, other) for other in ",;" if other in line and layout.delimiter in " \t"]
@@ -87,6 +85,8 @@ def _fitted(line: str, layout: Layout, first_row: str) -> list[str] | None:
     if _is_row_number(first_row, layout) and len(row) > 1:  # R gives its row names no heading
         splits.append(["", *row])
     for split in splits:
+        if max(map(len, split), default=0) > _LONGEST_LABEL:
+            continue
         split = [cell.strip('"').lstrip("#").strip() or cell for cell in split]
         length = max((at + 1 for at, cell in enumerate(split) if cell), default=0)
         has_notes_beside = (

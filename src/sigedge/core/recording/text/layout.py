@@ -92,7 +92,7 @@ def _usual_types(found: Sequence[str], lines: Sequence[str]) -> str:
     for types, count in Counter(types.rstrip(EMPTY) for types in found if NUMBER in types).items():
         weights[types] = count * max(1, 10 * (types.count(NUMBER) + types.count(STAMPED) - types.count(TEXT)))
     if not weights:
-        filled = [(at, line) for at, line in enumerate(lines) if line.strip()]
+        filled = [(at, line) for at, line in enumerate(lines) if line.strip()] or [(0, "")]
         at, line = filled[min(1, len(filled) - 1)]
         raise SigedgeError(
             f"It holds no rows of numbers; line {at + 1} reads {line[:60]!r}. "
