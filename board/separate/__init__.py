@@ -1,0 +1,1 @@
+"""Separation and deconvolution of one channel."""

@@ -1,0 +1,90 @@
+"""Separation from one file to another."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sigedge.board.separate.images import WRITTEN_SUFFIXES, read_array, read_png, write_images
+from sigedge.board.separate.result import Separation
+from sigedge.board.separate.runner import Separator
+from sigedge.core.arrays import Array
+from sigedge.core.errors import SigedgeError
+from sigedge.core.recording import Recording, check_output, read, write
+
+_WHITES_TRIED = 16
+
+
+@dataclass(frozen=True, eq=False)
+class FileSeparation:
+    """What was read and found, always with the axis of mixtures."""
+
+    mixtures: Array
+    found: Separation
+    names: tuple[str, ...]  # of the mixtures
+    rate_hz: float | None = None
+    white: float | None = None  # the value that a PNG's white was taken for
+
+
+def separate_images(
+    model: Separator,
+    source: Path,
+    target: Path,
+    *,
+    white: float | None = None,
+    invert: bool = False,
+    variable: str | None = None,
+    **options: Any,
+) -> FileSeparation:
+    """Separate a PNG, or an array of [n, height, width]. `white` is the mixture's value at a PNG's white."""
+    if target.suffix.lower() not in WRITTEN_SUFFIXES:
+        raise SigedgeError(f"Images cannot be written as {target.name}. Use {', '.join(WRITTEN_SUFFIXES)}.")
+    if source.suffix.lower() == ".png":
+        image = 1 - read_png(source) if invert else read_png(source)
+        white = white or _likeliest_white(model, image, options.get("sources", 2))
+        mixtures = white * image[None]
+    elif white or invert:
+        raise SigedgeError(f"--white and --invert are for PNG files. Scale the array in {source} itself.")
+    else:
+        mixtures = read_array(source, variable)
+        mixtures = mixtures[None] if mixtures.ndim == 2 else mixtures
+    found = model.separate(mixtures, **options)
+    write_images(target, found)
+    return FileSeparation(
+        mixtures, found, tuple(f"image {row + 1}" for row in range(len(mixtures))), white=white
+    )
+
+
+def _likeliest_white(model: Separator, image: Array, count: int) -> float:
+    """A sum of sources exceeds white, so it was scaled to be saved. Find the scale that remixes best."""
+    whites = np.geomspace(1, count, _WHITES_TRIED)
+    found = model.separate(whites[:, None, None] * image, count, refine_steps=0)
+    return float(whites[np.argmax(found.remix_snr_db)])
+
+
+def separate_recording(
+    model: Separator, source: Path, target: Path, reading: dict[str, Any], **options: Any
+) -> FileSeparation:
+    """Separate each row of a recording, and write the sources as the rows of another."""
+    if source.suffix.lower() == ".png":
+        raise SigedgeError(
+            f"The model {model.manifest.name} takes signals. For images, give --model digits or hanzi."
+        )
+    check_output(target)
+    recording = read(source, **reading)
+    found = model.separate(recording.values, rate_hz=recording.rate_hz, **options)
+    names = recording.names or tuple(f"channel {row + 1}" for row in range(len(recording.values)))
+    write(target, _as_recording(recording, names, found, model.manifest.name))
+    return FileSeparation(recording.values, found, names, recording.rate_hz)
+
+
+def _as_recording(recording: Recording, names: tuple[str, ...], found: Separation, made_by: str) -> Recording:
+    numbers = range(1, found.sources.shape[1] + 1)
+    return replace(
+        recording,
+        values=found.sources.reshape(-1, found.sources.shape[2]),
+        names=tuple(f"{name} source{number}" for name in names for number in numbers),
+        units=tuple(unit for unit in recording.units for _ in numbers),
+        made_by=made_by,
+    )

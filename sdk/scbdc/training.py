@@ -1,0 +1,189 @@
+"""From examples of each kind of source to a bundle."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+
+from sigedge.board.loading import on_cpu
+from sigedge.board.separate import solver
+from sigedge.board.separate.familiarity import Familiar
+from sigedge.board.separate.result import remix_snr_db
+from sigedge.board.separate.runner import Separator
+from sigedge.board.separate.settings import (
+    ESTIMATE,
+    FAMILIAR_MEMBER,
+    MAX_BATCH,
+    REFINE,
+    SOURCE_COUNTS,
+    Settings,
+)
+from sigedge.board.separate.tracking import standardised
+from sigedge.core.arrays import Array
+from sigedge.core.bundle import Bundle, Contract, Graph, GraphInput, Manifest, pack_arrays
+from sigedge.core.errors import SigedgeError
+from sigedge.core.metrics.separation import even_split, psnr_db, si_sdr_gain_db
+from sigedge.core.simulate.sources import blur_and_mix, simulate_sources
+from sigedge.export.graph import GraphSource, TorchBackend, make_bundle, restore_weights
+from sigedge.sdk.scbdc.course import SeparatorCourse
+from sigedge.sdk.scbdc.dcgan import LATENTS, PAPER_WIDTH, Generator, PriorCourse
+from sigedge.sdk.scbdc.examples import Examples, checked_kinds, fingerprint
+from sigedge.sdk.scbdc.graphs import EstimateGraph, RefineGraph
+from sigedge.sdk.scbdc.mixtures import draw_batch
+from sigedge.sdk.scbdc.network import Estimator
+from sigedge.sdk.scbdc.search import GENERATOR, SEARCH_STEPS
+from sigedge.sdk.training.loop import Plan, fit
+
+EDGE_WIDTH = {1: 16, 2: 24}  # by the number of axes
+REFINE_STEPS = {1: 8, 2: 8}
+_REMIX_MARGIN_DB = 3
+_PAPER_LEAST_REMIX_DB = 10
+_ANY_SIGNAL = Contract()
+
+
+def train_separator(
+    kinds: Sequence[Examples],
+    plan: Plan,
+    *,
+    preset: str = "edge",
+    width: int | None = None,
+    restarts: int = 15,
+    start: Bundle | None = None,
+    contract: Contract = _ANY_SIGNAL,
+) -> Bundle:
+    """Train on random mixtures of `kinds`. `restarts` is for the `paper` preset; `start` is fine-tuned."""
+    kinds = checked_kinds(kinds)
+    shape, is_paper = kinds[0].shape, preset == "paper"
+    if start:
+        _require_compatible(start, preset, shape, width)
+    width = (
+        start.manifest.network["width"]
+        if start
+        else width or (PAPER_WIDTH if is_paper else EDGE_WIDTH[len(shape)])
+    )
+    identity = repr((fingerprint(kinds), preset, width, start and start.manifest.training))
+
+    def build_prior() -> PriorCourse:
+        generator = Generator(shape, width)
+        if start:
+            restore_weights(generator, start.graph(GENERATOR))
+        return PriorCourse(generator, kinds, identity)
+
+    def build_estimator() -> SeparatorCourse:
+        network = Estimator(shape, width)
+        if start:
+            restore_weights(EstimateGraph(network, len(kinds)), start.graph(ESTIMATE))
+        return SeparatorCourse(network, kinds, identity)
+
+    course, account = fit(build_prior if is_paper else build_estimator, plan)
+    manifest = Manifest(
+        name="scbdc",
+        task="separate",
+        runner="search" if is_paper else "separator",
+        method="scbdc",
+        preset=preset,
+        contract=contract,
+        delay_samples=int(np.prod(shape)) - 1,
+        network={"width": width},
+        training={**account, "from": start and start.manifest.name},
+    )
+    return _prior_bundle(course.generator, manifest, restarts) if is_paper else edge_bundle(course, manifest)
+
+
+def _require_compatible(start: Bundle, preset: str, shape: tuple[int, ...], width: int | None) -> None:
+    manifest = start.manifest
+    if (manifest.method, manifest.preset, tuple(manifest.settings.get("shape", ()))) != (
+        "scbdc",
+        preset,
+        shape,
+    ):
+        raise SigedgeError(
+            f"The model {manifest.name} is no scbdc model of the {preset} preset for sources of the shape "
+            f"{shape}. Start from another, or leave out --from."
+        )
+    if width not in (None, manifest.network["width"]):
+        raise SigedgeError(f"{manifest.name} has the width {manifest.network['width']}. Leave out --width.")
+
+
+def _prior_bundle(generator: Generator, manifest: Manifest, restarts: int) -> Bundle:
+    settings = Settings(
+        shape=generator.shape,
+        kinds=("source",),
+        refine_steps=SEARCH_STEPS,
+        least_remix_db=_PAPER_LEAST_REMIX_DB,
+        restarts=restarts,
+    )
+    latents = {"latents": np.random.default_rng(0).standard_normal((1, LATENTS), np.float32)}
+    bundle = make_bundle(
+        manifest, {GENERATOR: GraphSource(generator, _graph(latents, ("sources",), ()), latents)}
+    )
+    return bundle.updated(
+        settings=settings.model_dump(), scores={"prior_db": manifest.training["validation_db"]}
+    )
+
+
+def edge_bundle(course: SeparatorCourse, manifest: Manifest) -> Bundle:
+    """The trained network's graphs, with its scores and its familiar range on validation mixtures."""
+    kinds, shape = course.validation_kinds, course.module.shape
+    course.module.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    bundle = make_bundle(manifest, _graph_sources(EstimateGraph(course.module, len(kinds)).eval(), shape))
+    settings = Settings(
+        shape=shape,
+        kinds=tuple(kind.name for kind in kinds),
+        refine_steps=REFINE_STEPS[len(shape)],
+        least_remix_db=0,
+    )
+    rng = np.random.default_rng(1)
+    # A short run earns a short look.
+    each = int(np.clip(manifest.training["steps"], 64, 1024))
+    batches = [draw_batch(rng, kinds, np.full(each, count)) for count in SOURCE_COUNTS]
+    with on_cpu(bundle) as model:
+        summaries = [
+            np.concatenate(
+                [
+                    solver.estimate(model.backend(ESTIMATE), part, count).summary
+                    for part in np.array_split(batch.mixtures.astype(np.float32), each // MAX_BATCH)
+                ]
+            )
+            for batch, count in zip(batches, SOURCE_COUNTS, strict=True)
+        ]
+    familiar = pack_arrays(Familiar.around(np.array(summaries))._asdict())
+    bundle = bundle.updated({FAMILIAR_MEMBER: familiar}, settings=settings.model_dump())
+
+    scores, remixes_db = {}, []
+    with on_cpu(bundle) as model:
+        assert isinstance(model, Separator)
+        for batch, count in zip(batches, SOURCE_COUNTS, strict=True):
+            mixtures, sources = batch.mixtures[: each // 4], batch.sources[: each // 4, :count]
+            found = model.solve(mixtures, count, settings.refine_steps)
+            remixes_db.append(remix_snr_db(mixtures, found.sources, found.filters))
+            if settings.is_image:
+                scores[f"psnr_db_{count}_sources"] = psnr_db(sources, found.sources)
+                scores[f"even_split_psnr_db_{count}_sources"] = psnr_db(sources, even_split(mixtures, count))
+            else:
+                scores[f"si_sdr_gain_db_{count}_sources"] = si_sdr_gain_db(sources, found.sources, mixtures)
+    least_remix_db = round(float(np.quantile(remixes_db, 0.005)) - _REMIX_MARGIN_DB, 1)
+    return bundle.updated(settings={**settings.model_dump(), "least_remix_db": least_remix_db}, scores=scores)
+
+
+def _graph_sources(estimate: EstimateGraph, shape: tuple[int, ...]) -> dict[str, GraphSource]:
+    rng = np.random.default_rng(0)
+    mixtures = blur_and_mix(rng, simulate_sources(rng, 1, 2, shape))
+    mixtures = (mixtures if len(shape) == 2 else standardised(mixtures)[0]).astype(np.float32)
+    asked = {"mixtures": mixtures, "places": solver.places_for(1, 2)}
+    stepped = solver.first_step_inputs(mixtures, solver.estimate(TorchBackend(estimate), mixtures, 2))
+    step_outputs = ("objective", *(f"next_{name}" for name in solver.STATE_INPUTS))
+    return {
+        ESTIMATE: GraphSource(
+            estimate, _graph(asked, solver.Estimate._fields, ("/network/fit/", "/prior/")), asked
+        ),
+        REFINE: GraphSource(RefineGraph(shape), _graph(stepped, step_outputs, ("",)), stepped),
+    }
+
+
+def _graph(example: Mapping[str, Array], outputs: tuple[str, ...], full_precision: tuple[str, ...]) -> Graph:
+    inputs = tuple(
+        GraphInput(name=name, smallest=one.shape, usual=one.shape, largest=(MAX_BATCH, *one.shape[1:]))
+        for name, one in example.items()
+    )
+    return Graph(inputs=inputs, outputs=outputs, full_precision_scopes=full_precision)

@@ -1,0 +1,86 @@
+"""`sigedge separate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sigedge.cli.display import print_table, progress_bar
+from sigedge.cli.reading import reading_options
+from sigedge.core.errors import SigedgeError
+from sigedge.core.storage import refuse_overwriting
+
+if TYPE_CHECKING:
+    from sigedge.board.separate.files import FileSeparation
+
+_MOST_LISTED = 20
+
+
+@click.command()
+@click.argument("source", metavar="IN", type=click.Path(path_type=Path))
+@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="File for the sources.")
+@click.option("--model", help="A built-in, bundle or deployment.  [default: digits for a PNG, else signals]")
+@click.option("--sources", type=int, default=2, help="How many sources were mixed, from 2 to 4.")
+@click.option("--refine-steps", type=int, help="Steps after the first estimate; the model's own by default.")
+@click.option(
+    "--white", type=click.FloatRange(0, min_open=True), help="A PNG's white, in sources; else found."
+)
+@click.option("--invert", is_flag=True, help="The PNG has dark ink on white.")
+@click.option("--plot", type=click.Path(path_type=Path), metavar="PNG", help="Draw the result.")
+@click.option("--threads", type=click.IntRange(1), help="CPU threads; all by default.")
+@reading_options
+def command(
+    source: Path,
+    output: Path,
+    model: str | None,
+    white: float | None,
+    invert: bool,
+    plot: Path | None,
+    threads: int | None,
+    reading: dict[str, Any],
+    **options: Any,
+) -> None:
+    """Separate and deblur the sources in each channel of a recording, or in images."""
+    from sigedge.board.loading import load
+    from sigedge.board.separate.files import separate_images, separate_recording
+    from sigedge.board.separate.runner import Separator
+
+    model = model or ("digits" if source.suffix.lower() == ".png" else "signals")
+    for target in filter(None, (output, plot)):
+        refuse_overwriting(target, (source, model))
+    if plot:
+        from sigedge.board.separate.plot import check_plot_path, plot_separation
+
+        check_plot_path(plot)
+        if plot.resolve() == output.resolve():
+            raise SigedgeError(f"The plot and the sources would both be written to {output}. Rename one.")
+    with load(model, threads) as separator, progress_bar("Separating") as options["progress"]:
+        if not isinstance(separator, Separator):
+            raise SigedgeError(f"The model {model} is made to {separator.manifest.task}. Load a separator.")
+        if separator.settings.is_image:
+            variable = reading.get("variable")
+            result = separate_images(
+                separator, source, output, white=white, invert=invert, variable=variable, **options
+            )
+        else:
+            result = separate_recording(separator, source, output, reading, **options)
+    _describe(result)
+    click.echo(f"Wrote {output}")
+    if plot:
+        plot_separation(plot, result)
+        click.echo(f"Wrote {plot}")
+
+
+def _describe(result: "FileSeparation") -> None:
+    found = result.found
+    rows = zip(result.names[:_MOST_LISTED], found.kinds, found.remix_snr_db, strict=False)
+    print_table(
+        ("mixture", "sources", "remix, dB"),
+        ((name, ", ".join(kinds), f"{db:.1f}") for name, kinds, db in rows),
+    )
+    if len(result.names) > _MOST_LISTED:
+        click.echo(f"... of {len(result.names):,}; the worst remix is {found.remix_snr_db.min():.1f} dB")
+    if result.white:
+        click.echo(f"White was taken as {result.white:.2f} times the brightest source.")
+    if found.warning:
+        click.echo(f"Warning: {found.warning}", err=True)
