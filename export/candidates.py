@@ -21,6 +21,7 @@ from sigedge.export.lint import check_for_tensorrt
 from sigedge.export.losses import losses_db
 from sigedge.export.precision import half
 from sigedge.export.precision.graphs import for_deployment
+from sigedge.export.precision.int8 import check_coverage
 from sigedge.export.sensitivity import Quantiser
 
 ALLOWED_LOSS_DB: dict[Precision, float] = {"fp32": 0.1, "fp16": 0.05, "int8": 0.3}
@@ -120,6 +121,9 @@ class Judge:
         ]
         if too_low:
             raise SigedgeError(f"On held-out data, {'; '.join(too_low)}. A loss of {allowed} dB is allowed.")
+        if precision == "int8":
+            for name, graph in candidate.graphs.items():
+                check_coverage(graph, self.held_out.feeds[name])
         if precision != "fp32":
             findings["simulated_losses_db"] = (
                 self._simulated.losses_db(backends) if self._recordings else losses

@@ -30,6 +30,9 @@ from sigedge.core.storage import PathLike
 from sigedge.export.losses import capped, losses_db
 from sigedge.export.trials import make_trial
 
+# Work that was fitted to the whole budget can still miss it when it is timed again.
+_BUDGET_SHARES = (1.0, 0.75, 0.5)
+
 
 def selftest(
     folder: PathLike, *, budget_ms: float | None = None, seconds: float = 1.0, progress: Progress = silent
@@ -166,11 +169,14 @@ def _choose(
     """Routes are compared on equal work. Only then is the work fitted to the budget."""
     if best.latency is None:
         return None
-    model, latency = models[best.route], best.latency
-    settings = model.budget_settings(budget_ms) if budget_ms else {}
-    if settings:
+    model, latency, settings = models[best.route], best.latency, {}
+    for share in _BUDGET_SHARES:
+        if budget_ms is None or not (settings := model.budget_settings(share * budget_ms)):
+            break
         with open_route(with_settings(model.bundle, settings), best.route, folder) as fitted:
             latency = time_calls({"fitted": fitted.usual_call()[1]}, seconds=seconds)["fitted"]
+        if not _is_late(latency, budget_ms):
+            break
     return Choice(route=best.route, settings=settings, latency=latency)
 
 

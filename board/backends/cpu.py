@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from sigedge.board.backends.base import Backend
 from sigedge.core.arrays import Array
+from sigedge.core.errors import SigedgeError
 
 
 class CpuBackend(Backend):
@@ -21,7 +22,12 @@ class CpuBackend(Backend):
         options.log_severity_level = 3
         if not optimise:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # its errors share no narrower base
+            raise SigedgeError(
+                f"ONNX Runtime {onnxruntime.__version__} cannot load the graph ({error}). Upgrade it."
+            ) from error
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, inputs: Mapping[str, Array]) -> list[Array]:

@@ -1,6 +1,6 @@
 """INT8 graphs in the form that TensorRT takes: symmetric Q/DQ pairs, with biases left in float."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +8,20 @@ import onnx
 from onnx import ModelProto, NodeProto, TensorProto, numpy_helper
 
 from sigedge.core.arrays import Array
-from sigedge.export.precision.graphs import attribute, constants, convertible_nodes, rebuilt, rewired
+from sigedge.core.errors import SigedgeError
+from sigedge.export.precision.graphs import (
+    Feed,
+    attribute,
+    constants,
+    convertible_nodes,
+    rebuilt,
+    rewired,
+    tapped,
+)
 
 _LARGEST_CODE = 127
 _SMALLEST_LIMIT = 1e-8  # a dead channel's limit is zero, and TensorRT refuses a scale of zero
+_MOST_CLIPPED = 0.05  # the share of an activation that may lie beyond twice its limit
 
 
 @dataclass(frozen=True)
@@ -80,3 +90,26 @@ def to_int8(model: ModelProto, limits: Mapping[Layer, float]) -> ModelProto:
         ]
         nodes.append(rewired(node, inputs, node.output))
     return rebuilt(model, nodes, added)
+
+
+def check_coverage(quantised: ModelProto, feeds: Sequence[Feed]) -> None:
+    """Raise if the limits are far too narrow for `feeds`.
+
+    Scores alone would pass a calibration that silences the layers that matter least on these data.
+    """
+    stored = constants(quantised.graph)
+    limits = {
+        node.input[0]: _LARGEST_CODE * stored[node.input[1]]
+        for node in quantised.graph.node
+        if node.op_type == "QuantizeLinear" and node.input[0] not in stored
+    }
+    backend = tapped(quantised, limits)
+    clipped, counted = np.zeros((2, len(limits)))
+    for activations in map(backend.run, feeds):
+        clipped += [
+            np.sum(np.abs(one) > 2 * limit) for one, limit in zip(activations, limits.values(), strict=True)
+        ]
+        counted += [one.size for one in activations]
+    for name, share in zip(limits, clipped / np.maximum(counted, 1), strict=True):
+        if share > _MOST_CLIPPED:
+            raise SigedgeError(f"On held-out data, {share:.0%} of {name} is over twice its calibrated range.")

@@ -70,6 +70,16 @@ def test_the_command_passes_on_a_pc_and_fails_over_budget(cli, folder):
     assert "over the budget of 4 ms" in cli("selftest", folder, "--budget-ms", 4, fails=True)
 
 
+def test_work_that_misses_the_budget_is_fitted_again(folder, monkeypatch):
+    def time_calls(calls, seconds):
+        return dict.fromkeys(calls, Latency(p50_ms=1, p99_ms=next(p99s_ms), max_ms=99, calls=9))
+
+    p99s_ms = iter((2, 21, 16))
+    monkeypatch.setattr(selftest_module, "time_calls", time_calls)
+    report = selftest(folder, budget_ms=20)
+    assert not report.problems and report.choice.settings == {"steps": 15}
+
+
 def test_a_route_within_budget_beats_one_that_is_only_usually_faster(folder, timings_ms):
     timings_ms["cpu int8"] = 1, 50
     assert str(selftest(folder, budget_ms=10).choice.route) == "cpu fp32"

@@ -65,7 +65,7 @@ class _Session:
     def __init__(self, gpu: Gpu, graph: bytes, spec: Graph, engine_folder: Path, cleanup: ExitStack) -> None:
         self._spec = spec
         self._require = gpu.tensorrt.require
-        self._runtime = gpu.tensorrt.api.Runtime(gpu.tensorrt.logger)
+        self._runtime = gpu.tensorrt.start(gpu.tensorrt.api.Runtime)
         self._engine = EngineCache(gpu, engine_folder).engine(self._runtime, graph, spec.inputs)
         self._context = self._require(self._engine.create_execution_context(), "create a context")
         self._stream = Stream(gpu.cuda, cleanup)

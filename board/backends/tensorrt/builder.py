@@ -18,11 +18,7 @@ def build_engine(
 ) -> tuple[bytes, bytes]:
     """The engine for the shape ranges of `inputs`, and the timing cache `timings` with what was learnt."""
     api, require = tensorrt.api, tensorrt.require
-    try:
-        builder = api.Builder(tensorrt.logger)
-    except TypeError:  # how the bindings report a constructor that returned nothing
-        builder = None
-    require(builder, "start its builder")
+    builder = tensorrt.start(api.Builder)
     flags = 1 << int(api.NetworkDefinitionCreationFlag.STRONGLY_TYPED)  # the value differs by version
     network = require(builder.create_network(flags), "create a network")
     parser = api.OnnxParser(network, tensorrt.logger)  # it owns the weights until the build ends

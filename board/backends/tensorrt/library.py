@@ -30,6 +30,12 @@ class TensorRt:
 
         self.logger = Logger()
 
+    def start(self, builder_or_runtime: Any) -> Any:
+        try:
+            return builder_or_runtime(self.logger)
+        except TypeError:  # how the bindings report a constructor that returned nothing
+            return self.require(None, "start")
+
     def require(self, result: Any, action: str) -> Any:
         """`result`, unless it is the False or None by which TensorRT says that `action` failed."""
         if result is None or result is False:

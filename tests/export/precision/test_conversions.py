@@ -9,7 +9,7 @@ from sigedge.board.backends.cpu import CpuBackend
 from sigedge.core.errors import SigedgeError
 from sigedge.export.precision.graphs import constants, element_types, for_deployment
 from sigedge.export.precision.half import check_range, rounding_stand_in, to_half
-from sigedge.export.precision.int8 import quantisable_layers, to_int8
+from sigedge.export.precision.int8 import check_coverage, quantisable_layers, to_int8
 
 
 def run(model, x):
@@ -91,3 +91,11 @@ def test_int8_is_symmetric_with_a_scale_per_channel_and_a_float_bias(rng):
     (layer,) = quantisable_layers(model, ())
     expected = weights[:, 0] * np.clip(np.round(x * 127 / 2), -128, 127) * 2 / 127 + bias[:, None]
     np.testing.assert_allclose(run(to_int8(model, {layer: 2.0}), x), expected, rtol=1e-5)
+
+
+def test_a_range_must_cover_all_but_outliers():
+    model = parse("y = Conv(x, w)", {"w": np.float32([[[1]]])})
+    quantised = to_int8(model, dict.fromkeys(quantisable_layers(model, ()), 1.0))
+    check_coverage(quantised, [{"x": np.float32([[[1] * 99 + [500]]])}])
+    with pytest.raises(SigedgeError, match="10% of x"):
+        check_coverage(quantised, [{"x": np.float32([[[1] * 90 + [-3] * 10]])}])
