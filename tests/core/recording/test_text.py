@@ -186,3 +186,14 @@ def test_damage_never_crashes(tmp_path_factory, edits):
         assert read(path).values.dtype == np.float64
     except SigedgeError as error:
         assert "damaged.csv" in str(error)
+
+
+@pytest.mark.parametrize("columns", [None, "By,Bx", "By"])
+def test_long_file_of_numbers_gives_writable_rows(read_text, monkeypatch, columns):
+    monkeypatch.setattr(reading, "_BLOCK_CHARACTERS", 300)
+    recording = read_text(CLEAN, columns=columns)
+    np.testing.assert_array_equal(
+        recording.values, VALUES[::-1][: len(recording.values)] if columns else VALUES
+    )
+    recording.values[:] = 0
+    assert recording.extras[0].values[-1] == 7.25

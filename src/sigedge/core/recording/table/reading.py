@@ -144,10 +144,9 @@ def _assemble(
     columns = table.named()
     samples = len(columns[0].values) if slots is None else int(slots[-1]) + 1
     check_limit(samples * len(columns), MAX_VALUES, "values and gaps")
-    values = np.empty((len(signals), samples))
-    for row, at in enumerate(signals):
-        values[row] = _spread(columns[at].values, slots)
-    if (infinite := np.isinf(values)).any():
+    values = _stacked([_spread(columns[at].values, slots) for at in signals])
+    if any(np.isinf(row).any() for row in values):
+        infinite = np.isinf(values)
         values[infinite] = np.nan
         table.notes.append(f"Infinite or out-of-range values became gaps: {infinite.sum():,}.")
     inserted = None
@@ -176,6 +175,21 @@ def _assemble(
         ),
         source=source,
     )
+
+
+def _stacked(rows: list[Array]) -> Array:
+    """float64 [rows, samples]. Rows that already follow each other in one array are not copied."""
+    block = rows[0].base
+    if isinstance(block, np.ndarray) and block.ndim == 2 and block.flags.carray and block.dtype == np.float64:
+        first = (rows[0].ctypes.data - block.ctypes.data) // block.strides[0]
+        view = block[first : first + len(rows)]
+        if [_memory(row) for row in view] == [_memory(row) for row in rows]:
+            return view
+    return np.array(rows, np.float64)
+
+
+def _memory(row: Array) -> tuple[object, ...]:
+    return row.ctypes.data, row.shape, row.strides, row.dtype
 
 
 def _spread(values: Array, slots: Array | None) -> Array:

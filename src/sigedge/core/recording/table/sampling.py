@@ -36,14 +36,16 @@ class Grid:
 
 def fit_grid(times: Array, place: Place) -> Grid:
     """The grid of two or more finite `times` [rows]. Raises UnevenTimeError if they have none."""
-    steps = np.diff(times)
-    shortest, mean = steps.min(), (times[-1] - times[0]) / len(steps)
+    parts = (np.diff(times[at : at + _STEPS_SAMPLED + 1]) for at in range(0, len(times) - 1, _STEPS_SAMPLED))
+    extremes = np.array([(part.min(), part.max()) for part in parts])  # in parts, which stay in the cache
+    shortest, longest, mean = extremes.min(), extremes.max(), (times[-1] - times[0]) / (len(times) - 1)
     if shortest < 0:
-        raise UnevenTimeError(f"Time runs backwards at {place(int(np.argmax(steps < 0)) + 1)}")
+        raise UnevenTimeError(f"Time runs backwards at {place(int(np.argmax(np.diff(times) < 0)) + 1)}")
     if mean == 0:
         raise UnevenTimeError("Time stands still: all rows have the same time")
-    if shortest > 0.95 * mean and steps.max() < 1.05 * mean:
-        return Grid(mean, jitter=(steps.max() - shortest) / mean)
+    if shortest > 0.95 * mean and longest < 1.05 * mean:
+        return Grid(mean, jitter=(longest - shortest) / mean)
+    steps = np.diff(times)
     sample = _thinned(steps)
     typical = float(np.quantile(sample, 0.5, method="lower"))
     in_bursts = typical < mean / 4 and np.mean(sample > 4 * typical) > 0.03

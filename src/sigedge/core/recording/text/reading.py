@@ -64,7 +64,8 @@ def table_of_text(file: TextIO, options: Options, delimiter: str | None = None) 
         is_skippable = not any(line.count('"') % 2 for line in lines[: layout.first_line])
         is_long = isinstance(file, io.TextIOWrapper) and len(first_block) >= _BLOCK_CHARACTERS
         if is_long and is_skippable and (values := file_columns(Path(file.name), file.encoding, layout)):
-            line_numbers = layout.first_line + 1 + np.arange(len(values[0]), dtype=np.int32)
+            line_numbers = np.arange(len(values[0]), dtype=np.int32)
+            line_numbers += layout.first_line + 1
         else:
             rest = first_block[sum(len(line) + 1 for line in lines[: layout.first_line]) :]
             values, line_numbers = body.read(itertools.chain([rest], blocks))

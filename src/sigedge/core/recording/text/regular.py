@@ -56,8 +56,9 @@ def _columns(tail: str, layout: Layout, source: dict[str, Any]) -> list[Array] |
         return None
     columns = [_tidy(frame[at].to_numpy(), one, last[at]) for at, one in enumerate(layout.types)]
     # Blank lines, comments and short rows all come back as rows with holes.
-    holes = [np.isnan(column) for column, one in zip(columns, layout.types, strict=True) if one == NUMBER]
-    if np.logical_and.reduce(holes).any():
+    first, *others = (column for column, one in zip(columns, layout.types, strict=True) if one == NUMBER)
+    holes = np.flatnonzero(np.isnan(first))
+    if holes.size and np.all([np.isnan(column[holes]) for column in others], axis=0).any():
         return None
     if layout.delimiter == WHITESPACE and not has_value(Column("", columns[-1])).all():
         return None
@@ -77,11 +78,13 @@ def _frame(source: dict[str, Any], layout: Layout, row: list[str], is_padded: bo
     for at, one in enumerate(layout.types):
         # Stamps as bytes take a third of the time that Python's strings do.
         dtypes[at] = {STAMPED: _stamp_dtype(row[at]), TEXT: object}.get(one, np.float64)
+    dtypes |= dict.fromkeys(layout.long_integers, np.int64)
     return pd.read_csv(
         **source,
         sep={WHITESPACE: r"\s+", COMMA_AND_SPACE: "\t"}.get(layout.delimiter, layout.delimiter),
         header=None,
-        dtype=dtypes | dict.fromkeys(layout.long_integers, np.int64),
+        # Given one type, pandas fills a single array, whose rows can become the recording's.
+        dtype=np.float64 if set(dtypes.values()) == {np.float64} else dtypes,
         decimal="," if "," in layout.decimals else ".",
         # Rarer marks of a gap make the block irregular.
         na_values={at: _USUAL_GAPS for at, one in enumerate(layout.types) if one in (NUMBER, EMPTY)},
