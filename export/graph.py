@@ -70,7 +70,7 @@ def _to_onnx(source: GraphSource) -> bytes:
     inputs = source.graph.inputs
     dynamic_axes = {
         one.name: {
-            axis: "batch" if axis == 0 else f"axis{axis}"
+            axis: "batch" if axis == 0 else f"{one.name}_{axis}"
             for axis, (least, most) in enumerate(zip(one.smallest, one.largest, strict=True))
             if least != most
         }

@@ -1,6 +1,5 @@
-"""What every denoiser shares: the public call, and the check of a signal against the model's contract."""
+"""What every denoiser shares: the public calls."""
 
-import math
 from abc import abstractmethod
 from dataclasses import replace
 from typing import Any
@@ -8,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sigedge.board.denoise.options import Options, as_rows, parse_options
+from sigedge.board.denoise.contract import require_contract, require_rate
+from sigedge.board.denoise.options import Options, parse_options
 from sigedge.board.model import Model
-from sigedge.core.arrays import Array, real_array
+from sigedge.core.arrays import Array, as_rows, real_array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress, silent
 from sigedge.core.recording import Recording
 
-_RATE_TOLERANCE = 0.01
+GRAPH = "denoiser"
 
 
 class Denoiser(Model):
@@ -36,33 +36,31 @@ class Denoiser(Model):
             self._denoise_rows(rows, np.atleast_2d(out), parsed, progress)
         return out
 
-    def denoise_recording(self, recording: Recording, progress: Progress = silent, **options: Any) -> Recording:
+    def denoise_recording(
+        self, recording: Recording, *, out: Array | None = None, progress: Progress = silent, **options: Any
+    ) -> Recording:
         """Like `denoise`, but takes the rate from the recording, and checks its axis and units too."""
-        contract = self.manifest.contract
-        other_units = set(recording.units) - {contract.unit, ""}
-        if contract.unit and other_units:
-            raise self._mismatch(f"values in {contract.unit}", f"in {other_units.pop()}", "Convert them")
-        if contract.axis and recording.axis is not None:
-            first, last, points = contract.axis
-            ends = recording.axis[[0, -1]]
-            if not np.allclose(ends, (first, last), rtol=0, atol=abs(last - first) / points):
-                found = f"run from {ends[0]:g} to {ends[1]:g}"
-                raise self._mismatch(f"an axis from {first:g} to {last:g}", found, "Resample them")
-        values = self.denoise(recording.values, progress=progress, **{"rate_hz": recording.rate_hz, **options})
-        return replace(recording, values=values, made_by=self.manifest.name)
+        checked = self.checked_options({"rate_hz": recording.rate_hz, **options})
+        calibration, units = checked.calibration, recording.units
+        if calibration:
+            calibration.check(recording)
+            units = (calibration.unit,) * len(recording.values) if calibration.unit else units
+        # A spectrum is corrected before the model sees it, a time series after.
+        seen_units = units if calibration and calibration.spectrometer else recording.units
+        require_contract(self.manifest, replace(recording, rate_hz=checked.rate_hz, units=seen_units))
+        values = self.denoise(recording.values, out=out, progress=progress, **dict(checked))
+        return replace(recording, values=values, units=units, made_by=self.manifest.name)
 
     def checked_options(self, options: dict[str, Any]) -> Options:
-        parsed, trained_hz = parse_options(options), self.manifest.contract.rate_hz
-        if trained_hz and parsed.rate_hz and not math.isclose(parsed.rate_hz, trained_hz, rel_tol=_RATE_TOLERANCE):
-            raise self._mismatch(f"{trained_hz:g} Hz", f"at {parsed.rate_hz:g} Hz", "Resample them")
+        parsed = parse_options(options)
+        require_rate(self.manifest, parsed.rate_hz)
         return parsed
 
     @abstractmethod
     def _denoise_rows(self, rows: Array, out: Array, options: Options, progress: Progress) -> None:
         """Fill float64 `out` from [rows, samples] of any real dtype, a block at a time."""
 
-    def _mismatch(self, trained_for: str, found: str, remedy: str) -> SigedgeError:
-        return SigedgeError(
-            f"The model {self.manifest.name} was trained for {trained_for}, and these data are {found}. "
-            f"{remedy}, use a built-in model, or adapt this one with `sigedge train --from`."
-        )
+    def _run_graph(self, inputs: dict[str, Array]) -> Array:
+        """The graph's output. A graph takes only those of its runner's inputs that it names."""
+        names = (one.name for one in self.manifest.graphs[GRAPH].inputs)
+        return self.backend(GRAPH).run({name: inputs[name] for name in names})[0]

@@ -4,6 +4,7 @@ import numpy as np
 
 from sigedge.core.arrays import Array
 
+LEAST_FLOOR = 1e-6  # of a row's range; float32 resolves no finer noise
 FRAME_SAMPLES = 64
 _TAPER = np.hanning(FRAME_SAMPLES + 1)[1:-1].astype(np.float32)  # a frame has one step fewer than samples
 _STEP_POWER = 4 * np.sin(np.pi * np.arange(1, FRAME_SAMPLES // 2 + 1) / FRAME_SAMPLES) ** 2
@@ -17,7 +18,7 @@ def power(spectrum: Array) -> Array:
 
 
 def quick_median(values: Array) -> Array:
-    """The upper median along the last axis. On short rows, a vectorised sort is ten times np.median's speed."""
+    """The upper median along the last axis. On short rows, sorting is far quicker than np.median."""
     return np.sort(values, axis=-1)[..., values.shape[-1] // 2]
 
 

@@ -2,24 +2,52 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import product
+from itertools import cycle, product
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sigedge.board.denoise import windows
-from sigedge.board.denoise.denoiser import Denoiser
+from sigedge.board.denoise.denoiser import GRAPH, Denoiser
 from sigedge.board.denoise.mains import MAX_SAMPLES_PER_CYCLE
 from sigedge.board.denoise.options import Options
-from sigedge.board.denoise.stream import SeriesStream
 from sigedge.core.arrays import Array
+from sigedge.core.bundle import GraphInput
 from sigedge.core.errors import SigedgeError
+from sigedge.core.hops import HopStream, Stream
 from sigedge.core.progress import Progress
 
-GRAPH = "denoiser"
 BATCH_WINDOWS = 24  # the largest batch whose working arrays stay in the CPU's cache
 MAX_CHANNELS = 4096
 _BLOCK_SAMPLES = 1 << 20
+
+GRAPH_INPUTS = tuple(
+    GraphInput(name=name, smallest=(1, size), usual=(6, size), largest=(BATCH_WINDOWS, size))
+    for name, size in (("window", windows.WINDOW_SAMPLES), ("known", windows.WINDOW_FRAMES))
+)
+
+
+class SeriesStream:
+    """Denoises [channels, n] pieces. The pieces that it returns, joined, equal `denoise` of the whole."""
+
+    def __init__(self, denoising: Stream, correction: Stream | None, delay_cost_db: float) -> None:
+        self.delay_samples = denoising.delay_samples + (correction.delay_samples if correction else 0)
+        self.delay_cost_db = delay_cost_db  # SNR given up against the longest delay
+        # Correcting comes second: it colours the noise, which is white as the sensor gives it.
+        self._denoising, self._correction = denoising, correction
+
+    def push(self, chunk: ArrayLike) -> Array:
+        """Take [channels, n], and return the [channels, m] that it finishes."""
+        finished = self._denoising.push(chunk)
+        return self._correction.push(finished) if self._correction else finished
+
+    def flush(self) -> Array:
+        """Return the rest. The next push starts a new recording."""
+        rest = self._denoising.flush()
+        return (
+            np.hstack([self._correction.push(rest), self._correction.flush()]) if self._correction else rest
+        )
 
 
 class SeriesDenoiser(Denoiser):
@@ -29,11 +57,10 @@ class SeriesDenoiser(Denoiser):
         return self._stream(channels, self.checked_options(options))
 
     def usual_call(self) -> tuple[str, Callable[[], object]]:
-        stream, chunk = self.stream(channels=3), np.random.default_rng(0).normal(size=(3, 1024))
-        stream.push(np.tile(chunk, 4))
-        signal = np.random.default_rng(1).normal(size=(8, 3, 1024))  # repeating one chunk would make tones
-        turns = iter(range(1 << 62))
-        return "push of 3 x 1,024 samples", lambda: stream.push(signal[next(turns) % len(signal)])
+        stream, chunks = self.stream(channels=3), cycle(np.random.default_rng(0).normal(size=(8, 3, 1024)))
+        for _ in range(4):  # past the start, whose missing history costs more
+            stream.push(next(chunks))
+        return "push of 3 x 1,024 samples", lambda: stream.push(next(chunks))
 
     def delay_cost_db(self, delay_samples: int) -> float:
         """The SNR given up against the longest delay, as measured on the model's validation data."""
@@ -51,8 +78,13 @@ class SeriesDenoiser(Denoiser):
             raise SigedgeError(f"delay_samples is {delay_samples}. Give {windows.MIN_DELAY_SAMPLES} or more.")
         self.backend(GRAPH)  # opened here, before threads race for it
         prepare = partial(windows.prepare, mains_cycles_per_sample=_mains(options), despike=options.despike)
-        cost_db = self.delay_cost_db(delay_samples)
-        return SeriesStream(partial(self._denoise_hops, prepare), channels, delay_samples, cost_db)
+        hop_samples = delay_samples // 2
+        process = partial(self._denoise_hops, prepare, hop_samples)
+        return SeriesStream(
+            HopStream(process, channels, windows.HISTORY_SAMPLES, hop_samples, delay_samples),
+            options.calibration.stream(channels, options.rate_hz) if options.calibration else None,
+            self.delay_cost_db(delay_samples),
+        )
 
     def _denoise_rows(self, rows: Array, out: Array, options: Options, progress: Progress) -> None:
         channels, samples = rows.shape
@@ -70,17 +102,18 @@ class SeriesDenoiser(Denoiser):
             progress(min(1.0, (start + block_samples) / samples), "")
         out[:, done:] = stream.flush()
 
-    def _denoise_hops(self, prepare: Callable[[Array], windows.Prepared], seen: Array, hop_samples: int) -> Array:
+    def _denoise_hops(
+        self, prepare: Callable[[Array], windows.Prepared], hop_samples: int, seen: Array
+    ) -> Array:
         channels, hops, seen_samples = seen.shape
         finished = np.empty((channels, hops, hop_samples))
-        backend, graph_inputs = self.backend(GRAPH), self.manifest.graphs[GRAPH].inputs
 
         def finish(batch: tuple[slice, slice]) -> None:
             raw = seen[batch].reshape(-1, seen_samples)
             if seen_samples < windows.WINDOW_SAMPLES:
                 raw = np.hstack([raw, np.full((len(raw), windows.WINDOW_SAMPLES - seen_samples), np.nan)])
             prepared = prepare(raw)
-            (noise,) = backend.run({one.name: prepared.inputs[one.name] for one in graph_inputs})
+            noise = self._run_graph(prepared.inputs)
             denoised = raw[:, windows.HOP] - (prepared.interference + prepared.noise_level * noise)
             finished[batch] = denoised[:, :hop_samples].reshape(finished[batch].shape)
 
@@ -107,7 +140,8 @@ def _mains(options: Options) -> float | None:
         )
     if rate_hz > MAX_SAMPLES_PER_CYCLE * mains_hz:
         raise SigedgeError(
-            f"Removing {mains_hz:g} Hz mains works up to {MAX_SAMPLES_PER_CYCLE * mains_hz:g} samples a second, "
+            f"Removing {mains_hz:g} Hz mains works up to {MAX_SAMPLES_PER_CYCLE * mains_hz:g} samples a "
+            "second, "
             f"and the rate is {rate_hz:g}. Decimate first."
         )
     return mains_hz / rate_hz

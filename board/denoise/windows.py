@@ -9,23 +9,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigedge.board.denoise.floor import noise_floor
-from sigedge.board.denoise.gaps import fill_gaps
+from sigedge.board.denoise.floor import LEAST_FLOOR, noise_floor
 from sigedge.board.denoise.lines import set_tones_aside
 from sigedge.board.denoise.mains import find_hum
 from sigedge.board.denoise.spikes import remove_spikes
 from sigedge.core.arrays import Array
+from sigedge.core.gaps import centred, fill_gaps
 
 HISTORY_SAMPLES, HOP_SAMPLES, AHEAD_SAMPLES = 3072, 512, 512
 WINDOW_SAMPLES = HISTORY_SAMPLES + HOP_SAMPLES + AHEAD_SAMPLES
 HOP = slice(HISTORY_SAMPLES, HISTORY_SAMPLES + HOP_SAMPLES)
 FRAME_SAMPLES = 16  # the graph learns what share of each frame was measured
+WINDOW_FRAMES = WINDOW_SAMPLES // FRAME_SAMPLES
 MIN_DELAY_SAMPLES, MAX_DELAY_SAMPLES = 32, HOP_SAMPLES + AHEAD_SAMPLES
 
 _FLOOR_SAMPLES = 2048
 _LEAST_KNOWN_SAMPLES = 16
 _LEAST_FOR_TONES_SAMPLES = 1024
-_LEAST_FLOOR = 1e-6  # of the window's range; float32 resolves no finer noise
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Prepared:
 
 def prepare(raw: Array, mains_cycles_per_sample: float | None = None, despike: bool = False) -> Prepared:
     """Graph inputs for float64 [windows, WINDOW_SAMPLES]."""
-    windows, span, gapped = _centred(raw)
+    windows, span, gapped = centred(raw)
     known = {row: ~np.isnan(windows[row]) for row in gapped}
     interference: Array | float = 0.0
     if mains_cycles_per_sample or despike:
@@ -49,7 +49,7 @@ def prepare(raw: Array, mains_cycles_per_sample: float | None = None, despike: b
         interference = (before - windows[:, HOP]) * span
 
     steps = windows[:, 1:] - windows[:, :-1]
-    known_share = np.ones((len(raw), WINDOW_SAMPLES // FRAME_SAMPLES), dtype=np.float32)
+    known_share = np.ones((len(raw), WINDOW_FRAMES), dtype=np.float32)
     for row, mask in known.items():
         known_share[row] = mask.reshape(-1, FRAME_SAMPLES).mean(axis=-1)
         count = np.count_nonzero(mask)
@@ -60,22 +60,9 @@ def prepare(raw: Array, mains_cycles_per_sample: float | None = None, despike: b
         windows[row] = fill_gaps(windows[row], mask)
 
     floor = noise_floor(windows[:, -_FLOOR_SAMPLES:])[:, None]
-    windows *= 1 / np.maximum(floor, _LEAST_FLOOR)
-    noise_level = np.where(floor > _LEAST_FLOOR, span * floor, 0)
+    windows *= 1 / np.maximum(floor, LEAST_FLOOR)
+    noise_level = np.where(floor > LEAST_FLOOR, span * floor, 0)
     return Prepared({"window": windows, "known": known_share}, noise_level, interference)
-
-
-def _centred(raw: Array) -> tuple[Array, Array, Array]:
-    """float32 windows within ±1, each one's half-range [windows, 1], and the rows that hold NaN."""
-    highest, lowest = raw.max(axis=1, keepdims=True), raw.min(axis=1, keepdims=True)
-    gapped = np.flatnonzero(np.isnan(highest))
-    if gapped.size:
-        highest[gapped, 0] = np.fmax.reduce(raw[gapped], axis=1)
-        lowest[gapped, 0] = np.fmin.reduce(raw[gapped], axis=1)
-    span = highest / 2 - lowest / 2
-    centred = raw - (lowest + span)
-    centred *= 1 / np.maximum(span, np.finfo(np.float64).tiny)
-    return centred.astype(np.float32), span, gapped
 
 
 def _remove_interference(window: Array, mains_cycles_per_sample: float | None, despike: bool) -> None:

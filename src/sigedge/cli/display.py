@@ -1,5 +1,6 @@
 """Progress bars and tables."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -13,11 +14,12 @@ _BAR_STEPS = 1000
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
     """A bar on standard error; where that is no terminal, a line for each tenth of the job."""
-    stderr = click.get_text_stream("stderr")
-    if not stderr.isatty():
+    if not sys.stderr.isatty():
         yield _progress_lines(label)
         return
-    with click.progressbar(length=_BAR_STEPS, label=label, file=stderr, item_show_func=lambda s: s) as bar:
+    with click.progressbar(
+        length=_BAR_STEPS, label=label, file=sys.stderr, item_show_func=lambda s: s
+    ) as bar:
         yield lambda share_done, status: bar.update(int(share_done * _BAR_STEPS) - bar.pos, status)
 
 

@@ -11,10 +11,18 @@ from sigedge.core.storage import refuse_overwriting
 
 if TYPE_CHECKING:
     from sigedge.core.bundle import Bundle
+    from sigedge.sdk.training.datasets import Roles
     from sigedge.sdk.training.loop import Plan
 
 preset_option = click.option("--preset", type=click.Choice(["edge", "paper"]), default="edge")
 start_option = click.option("--from", "start", metavar="MODEL", help="Fine-tune this bundle or built-in.")
+
+
+def read_roles(reading: dict[str, Any], **paths: Iterable[str]) -> "Roles":
+    from sigedge.core.recording import read
+    from sigedge.sdk.training.datasets import Roles
+
+    return Roles(**{role: [read(path, **reading) for path in files] for role, files in paths.items()})
 
 
 def plan_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,6 +9,8 @@ from sigedge.core.errors import SigedgeError
 
 Array = NDArray[Any]
 
+MAX_MAGNITUDE = 1e150  # its square is still a float64
+
 
 def real_array(values: ArrayLike) -> Array:
     """`values` as an array of integers or floats, not copied if it is one. Masked samples become NaN."""
@@ -24,3 +26,23 @@ def real_array(values: ArrayLike) -> Array:
             "Pass integers or floats, such as the .values of a Recording."
         )
     return array
+
+
+def as_rows(values: ArrayLike) -> Array:
+    """[rows, samples] or [samples] as a 2-D view, still in its own dtype."""
+    array = real_array(values)
+    if array.ndim not in (1, 2):
+        raise SigedgeError(f"Expected [rows, samples] or [samples], got the shape {array.shape}. Reshape it.")
+    return np.atleast_2d(array)
+
+
+def require_bounded(rows: Array, first_row: int = 0, first_sample: int = 0) -> None:
+    """Refuse infinities, which are neither a measurement nor a marked gap."""
+    # One quick pass settles the usual case, with neither gaps nor infinities.
+    if not np.einsum("ij,ij->", rows, rows) < MAX_MAGNITUDE**2 and (np.abs(rows) > MAX_MAGNITUDE).any():
+        row, sample = np.argwhere(np.abs(rows) > MAX_MAGNITUDE)[0]
+        raise SigedgeError(
+            f"Sample {first_sample + sample} of row {first_row + row} is {rows[row, sample]}, "
+            "and the limit is "
+            f"±{MAX_MAGNITUDE:g}. Replace such samples with NaN to mark them as gaps."
+        )

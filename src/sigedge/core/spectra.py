@@ -1,9 +1,12 @@
 """Checks on spectra that calibration, training and running share."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.recording import Recording
 
 _TOLERANCE_POINTS = 0.25
 
@@ -16,3 +19,16 @@ def require_same_axis(one: Array, other: Array, subjects: str) -> None:
         raise SigedgeError(
             f"{subjects} have different axes: {spans}. Use one instrument setting, or resample to one axis."
         )
+
+
+def stacked_scans(recordings: Sequence[Recording]) -> tuple[Array, Array | None]:
+    """The rows of all recordings as [scans, points], and their common axis if any has one."""
+    axes = [one.axis for one in recordings if one.axis is not None]
+    for axis in axes[1:]:
+        require_same_axis(axes[0], axis, "The scans")
+    lengths = sorted({one.values.shape[1] for one in recordings})
+    if len(lengths) > 1:
+        raise SigedgeError(
+            f"The scans have {lengths[0]} and {lengths[-1]} points. Use one instrument setting."
+        )
+    return np.vstack([one.values for one in recordings]), axes[0] if axes else None

@@ -8,11 +8,11 @@ import pywt
 from scipy import fft, ndimage, signal
 
 from sigedge.core.arrays import Array
+from sigedge.core.metrics.noise import MEDIAN_TO_DEVIATION
 
 Filter = Callable[[Array], Array]
 
 _WAVELET = "sym8"
-_MEDIAN_TO_DEVIATION = 1.4826
 
 
 def wavelet_threshold(noisy: Array, levels: int = 3, mode: str = "soft") -> Array:
@@ -36,7 +36,10 @@ def spectral_wiener(noisy: Array, smoothing_bins: int) -> Array:
     """A Wiener filter made from each row's own smoothed cosine spectrum."""
     mean = noisy.mean(axis=-1, keepdims=True)
     coefficients = fft.dct(noisy - mean, norm="ortho")
-    power, noise_power = ndimage.gaussian_filter1d(coefficients**2, smoothing_bins), _noise_deviation(noisy) ** 2
+    power, noise_power = (
+        ndimage.gaussian_filter1d(coefficients**2, smoothing_bins),
+        _noise_deviation(noisy) ** 2,
+    )
     gain = np.maximum(power - noise_power, 0) / np.maximum(power, np.finfo(float).tiny)
     return mean + fft.idct(gain * coefficients, norm="ortho")
 
@@ -63,4 +66,4 @@ def best_classical(noisy: Array, score: Callable[[Array], float]) -> tuple[str, 
 
 def _noise_deviation(noisy: Array) -> Array:
     finest = pywt.dwt(noisy - noisy.mean(axis=-1, keepdims=True), _WAVELET)[1]
-    return _MEDIAN_TO_DEVIATION * np.median(np.abs(finest), axis=-1, keepdims=True)
+    return MEDIAN_TO_DEVIATION * np.median(np.abs(finest), axis=-1, keepdims=True)

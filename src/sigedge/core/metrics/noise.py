@@ -4,6 +4,8 @@ import numpy as np
 
 from sigedge.core.arrays import Array
 
+MEDIAN_TO_DEVIATION = 1.4826  # from the median magnitude of Gaussian noise
+
 
 def roughness(row: Array) -> float:
     """The deviation of white noise with the second differences of [samples]: an upper bound on its noise."""

@@ -32,7 +32,9 @@ def coloured_field(rng: np.random.Generator, samples: int) -> Array:
         past = octaves - knee
         log_power -= bend * (past + np.sqrt(past * past + 0.15)) / 2
     for _ in range(rng.poisson(0.5)):
-        log_power += rng.uniform(1, 6) * np.exp(-(((octaves - rng.uniform(-9, -2)) / rng.uniform(0.1, 1)) ** 2))
+        log_power += rng.uniform(1, 6) * np.exp(
+            -(((octaves - rng.uniform(-9, -2)) / rng.uniform(0.1, 1)) ** 2)
+        )
     return shaped_noise(rng, np.exp2((log_power - log_power.max()).astype(np.float64) / 2))[:samples]
 
 
@@ -137,13 +139,17 @@ def simulate_survey(
 ) -> tuple[Recording, Recording]:
     """A noisy three-axis recording of dipoles passing in the Earth's field, and its clean twin."""
     rng = np.random.default_rng(seed)
-    clean = np.array([smooth_noise(rng, samples, 3000) + 0.1 * smooth_noise(rng, samples, 300) for _ in "xyz"])
+    clean = np.array(
+        [smooth_noise(rng, samples, 3000) + 0.1 * smooth_noise(rng, samples, 300) for _ in "xyz"]
+    )
     for centre in rng.uniform(0, samples, 1 + samples // 4000):
         width = log_uniform(rng, 20, 300)
         near = np.arange(max(0, int(centre - 100 * width)), min(samples, int(centre + 100 * width)))
         clean[:, near] += dipole_pass((near - centre) / width, 6 * rng.normal(size=(3, 3, 1)))
     deviation = clean.std() * 10 ** (-snr_db / 20)
-    added = np.array([sensor_noise(rng, samples, noise) for _ in "xyz"]) + 20 * spikes(rng, clean.shape, spike_share)
+    added = np.array([sensor_noise(rng, samples, noise) for _ in "xyz"]) + 20 * spikes(
+        rng, clean.shape, spike_share
+    )
     if mains_hz:
         added += 5 * mains_hum(rng, 3, samples, mains_hz / rate_hz)
     clean += np.array(EARTH_FIELD_NT)[:, None]

@@ -15,7 +15,7 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 
 def shaped_noise(rng: np.random.Generator, amplitude: Array) -> Array:
-    """[2 x (bins - 1)] of periodic Gaussian noise, with unit mean power and the spectrum `amplitude` [bins]."""
+    """[2 x (bins - 1)] of periodic Gaussian noise, with unit power and the spectrum `amplitude` [bins]."""
     draws = rng.standard_normal(2 * amplitude.size, dtype=np.float32).view(np.complex64)
     gain = np.sqrt((amplitude.size - 1) / np.mean(amplitude**2))
     return np.fft.irfft(draws * (gain * amplitude))
@@ -36,17 +36,19 @@ def sensor_noise(rng: np.random.Generator, samples: int, kind: NoiseKind = "whit
     if kind == "heavy-tailed":
         freedom = rng.uniform(6, 15)
         return rng.standard_t(freedom, samples) * np.sqrt(1 - 2 / freedom)
-    style = rng.integers(4)
+    style = rng.integers(6)
     if style == 0:  # a logger that polls faster than the sensor updates repeats samples
         updates = np.cumsum(rng.random(samples) > rng.uniform(0.1, 0.5))
         return rng.standard_normal(samples + 1)[updates]
     cycles = np.fft.rfftfreq(samples + samples % 2)
     if style == 1:  # a converter's anti-alias filter
         density = 1 / (1 + (cycles / rng.uniform(0.25, 0.45)) ** rng.uniform(4, 24))
-    elif style == 2:  # a gentle analogue low-pass
-        density = 1 / (1 + (np.sin(np.pi * cycles) / rng.uniform(0.45, 1.5)) ** 2)
-    else:  # flicker
+    elif style == 2:  # flicker
         density = 1 + log_uniform(rng, 1e-4, 3e-3) / np.maximum(cycles, 1 / samples)
+    else:  # a low-pass in the sensor, and often a resampler after it
+        ratio = np.sin(np.pi * cycles) / np.sin(np.pi * log_uniform(rng, 0.09, 0.45))
+        density = 1 / (1 + ratio ** rng.uniform(2, 5))
+        density *= np.cos(np.pi * cycles * rng.uniform(0.8, 1)) ** (2 * rng.integers(2))
     return shaped_noise(rng, np.sqrt(density))[:samples]
 
 

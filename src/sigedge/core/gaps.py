@@ -1,8 +1,21 @@
-"""Stand-ins for unknown samples, so that filters can run across gaps and past the ends."""
+"""Makes rows fit to filter in float32: no offset, no scale, and stand-ins for unknown samples."""
 
 import numpy as np
 
 from sigedge.core.arrays import Array
+
+
+def centred(raw: Array) -> tuple[Array, Array, Array]:
+    """Rows as float32 within ±1, their half-ranges [rows, 1], and the rows that hold NaN."""
+    highest, lowest = raw.max(axis=1, keepdims=True), raw.min(axis=1, keepdims=True)
+    gapped = np.flatnonzero(np.isnan(highest))
+    if gapped.size:
+        highest[gapped, 0] = np.fmax.reduce(raw[gapped], axis=1)
+        lowest[gapped, 0] = np.fmin.reduce(raw[gapped], axis=1)
+    span = highest / 2 - lowest / 2
+    shifted = raw - (lowest + span)
+    shifted *= 1 / np.maximum(span, np.finfo(np.float64).tiny)
+    return shifted.astype(np.float32), span, gapped
 
 
 def fill_gaps(row: Array, known: Array) -> Array:
@@ -25,7 +38,9 @@ def fill_gaps(row: Array, known: Array) -> Array:
     lone = since + until == 2
     from_before = mirrored[(rank - 1 - since + lone) % mirrored.size]
     from_after = mirrored[(rank + until - lone) % mirrored.size]
-    after_weight = np.where(missing < first, 1, np.where(missing > last, 0, since / np.maximum(since + until, 1)))
+    after_weight = np.where(
+        missing < first, 1, np.where(missing > last, 0, since / np.maximum(since + until, 1))
+    )
     filled = row.copy()
     filled[missing] = from_before + after_weight * (from_after - from_before)
     return filled

@@ -1,0 +1,102 @@
+"""What the graph of a spectrum denoiser sees. Training prepares its spectra with this same code."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sigedge.board.denoise.floor import LEAST_FLOOR, quick_median
+from sigedge.board.denoise.masks import band_masks
+from sigedge.core.arrays import Array
+from sigedge.core.gaps import centred, fill_gaps
+from sigedge.core.metrics.noise import MEDIAN_TO_DEVIATION
+
+EDGES = (0.3, 0.17, 0.095, 0.053, 0.029, 0.015, 0.007, 0.003, 0.0012)  # cycles a point
+BANDS = len(EDGES)
+FRAME_POINTS = 4
+LENGTH_STEP_POINTS = 64  # the network's coarsest stride
+CONTEXT_ROWS = 4  # the share measured, the local excess of noise, and the height in two scales
+MIN_POINTS, MAX_POINTS = 32, 16_384
+
+_MARGIN_POINTS = 256
+_LEAST_KNOWN_POINTS = 16
+_LOCAL_POINTS = 16
+_CLEAR_EXCESS = 1.8  # even noise seldom exceeds its floor this much
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """The denoised spectrum is the raw one, less `noise_level` times the graph's output."""
+
+    inputs: dict[str, Array]  # padded to a multiple of LENGTH_STEP_POINTS
+    noise_level: Array  # [spectra, padded points]; 0 where there is no noise to remove
+
+
+def prepare(raw: Array, noise_shape: Array | None = None) -> Prepared:
+    """Graph inputs for float64 [spectra, points]. `noise_shape` says how the noise varies along the axis."""
+    count, points = raw.shape
+    length = points + -points % LENGTH_STEP_POINTS
+    rows, span, gapped = centred(raw)
+    known = np.zeros((count, length), dtype=np.float32)
+    known[:, :points] = ~np.isnan(rows)
+    for row in gapped:
+        rows[row] = fill_gaps(rows[row], known[row, :points] > 0)
+        span[row] *= known[row].sum() >= _LEAST_KNOWN_POINTS
+
+    bands = _split(rows, length)
+    shape = np.ones((1, length), dtype=np.float32)
+    if noise_shape is not None:
+        shape[:] = np.pad(noise_shape / np.median(noise_shape), (0, length - points), "edge")
+    finest = np.abs(bands[:, 0]) / shape
+    floor = MEDIAN_TO_DEVIATION * quick_median(finest[:, :points])[:, None]
+    gain = 1 / np.maximum(floor, LEAST_FLOOR)
+    excess = _local_excess(finest * gain)
+    shape = shape * np.repeat(excess, FRAME_POINTS, axis=1)
+    bands *= (gain / shape)[:, None]
+
+    padded = np.hstack([rows, np.repeat(rows[:, -1:], length - points, axis=1)])
+    height = _frame_means(padded)
+    height -= height.min(axis=-1, keepdims=True)
+    context = np.stack([_frame_means(known) - 1, np.log(excess), height, np.log1p(height * gain) / 3], axis=1)
+    inputs = {"bands": bands, "context": context, "spectrum": padded * gain, "unevenness": shape}
+    return Prepared(inputs, np.where(floor > LEAST_FLOOR, span * floor, 0) * shape)
+
+
+def _local_excess(finest: Array) -> Array:
+    """[spectra, frames]: how far the noise around each frame clearly exceeds the spectrum's floor, or 1."""
+    margin = (_LOCAL_POINTS - FRAME_POINTS) // 2
+    extended = np.hstack([finest[:, margin:0:-1], finest, finest[:, -2 : -2 - margin : -1]])
+    nearby = sliding_window_view(extended, _LOCAL_POINTS, axis=1)[:, ::FRAME_POINTS]
+    return np.maximum(quick_median(nearby) * np.float32(MEDIAN_TO_DEVIATION / _CLEAR_EXCESS), 1)
+
+
+def band_levels() -> Array:
+    """[BANDS]: each band's deviation in unit white noise, by which the graph's input was divided."""
+    return np.sqrt(np.mean(band_masks(np.fft.rfftfreq(8192), EDGES) ** 2, axis=-1))
+
+
+def _frame_means(rows: Array) -> Array:
+    return np.einsum("rfp->rf", rows.reshape(len(rows), -1, FRAME_POINTS)) / FRAME_POINTS
+
+
+def _split(rows: Array, length: int) -> Array:
+    """[spectra, BANDS, length]."""
+    points = rows.shape[1]
+    mirror, ramp, masks = _transform(points, length)
+    extended = rows[:, mirror]
+    # Without this tilt the transform would see a step where its ends meet. No band passes a straight line.
+    extended -= (extended[:, -1:] - extended[:, :1]) * ramp
+    bands = np.fft.irfft(np.fft.rfft(extended)[:, None] * masks)[
+        ..., _MARGIN_POINTS : _MARGIN_POINTS + length
+    ]
+    return np.ascontiguousarray(bands, dtype=np.float32)
+
+
+@lru_cache(maxsize=64)
+def _transform(points: int, length: int) -> tuple[Array, Array, Array]:
+    least = length + 2 * _MARGIN_POINTS
+    size = min(factor << (-(-least // factor) - 1).bit_length() for factor in (2, 3, 5))  # quick to transform
+    mirror = np.pad(np.arange(points), (_MARGIN_POINTS, size - points - _MARGIN_POINTS), "symmetric")
+    masks = band_masks(np.fft.rfftfreq(size), EDGES) / band_levels()[:, None]
+    return mirror, np.linspace(0, 1, size, dtype=np.float32), masks.astype(np.float32)

@@ -1,0 +1,67 @@
+"""The trial of spectrum denoisers."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+
+from sigedge.board.denoise.contract import require_contract
+from sigedge.board.model import Model
+from sigedge.core.arrays import Array
+from sigedge.core.bundle import Bundle
+from sigedge.core.errors import SigedgeError
+from sigedge.core.metrics.accuracy import snr_db
+from sigedge.core.metrics.peaks import peak_errors
+from sigedge.core.recording import Recording
+from sigedge.core.simulate.spectra import band, optical_spectrum
+from sigedge.export.trials import Part, Trial
+from sigedge.export.trials.references import part_rng, spread_over, with_known_noise
+
+_SPECTRA = 16
+_SNRS_DB = (8, 14, 20, 26)
+_SCORED_POINTS = 16_384  # of each kind of simulated spectrum
+
+
+def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> Trial:
+    rng, axis = part_rng(part), bundle.manifest.contract.axis
+    points = axis[2] if axis else 1024
+    for recording in recordings:
+        require_contract(bundle.manifest, recording)
+    clean = _spectra(recordings, part) or [optical_spectrum(rng, points) for _ in range(_SPECTRA)]
+    noisy = [with_known_noise(row, level_db, rng) for row, level_db in zip(clean, cycle(_SNRS_DB))]
+
+    # Four slots a spectrum: one for a band 1,000 times the noise's peaks, and three for small ones.
+    slot = points // 4
+    offsets, count = np.arange(slot) - slot / 2, max(4, _SCORED_POINTS // points)
+    widths = np.maximum(2, slot * rng.uniform(0.03, 0.2, (count, 4, 1)))
+    slots = band(offsets + rng.random((count, 4, 1)), widths) * np.array([10, 10_000, 10, 30])[:, None]
+    noisy_slots = np.pad(slots.reshape(count, -1), ((0, 0), (0, points % 4))) + rng.standard_normal(
+        (count, points)
+    )
+    small = slots[:, [0, 2, 3]].reshape(-1, slot)
+
+    def trial(model: Model) -> dict[str, float]:
+        found = (
+            model.denoise(noisy_slots)[:, : 4 * slot].reshape(slots.shape)[:, [0, 2, 3]].reshape(small.shape)
+        )
+        return {
+            "SNR": float(
+                np.mean([snr_db(one, model.denoise(row)) for one, row in zip(clean, noisy, strict=True)])
+            ),
+            "small beside large": snr_db(small, found),
+            **{
+                f"peak {reading}": float(-10 * np.log10(np.mean(errors**2)))
+                for reading, errors in peak_errors(small, found).items()
+            },
+        }
+
+    return trial
+
+
+def _spectra(recordings: Sequence[Recording], part: Part) -> list[Array]:
+    rows = [row for one in recordings for row in one.values]
+    if len(rows) == 1:
+        raise SigedgeError(
+            "One spectrum cannot serve both to calibrate and to test. Give two or more, or none."
+        )
+    return spread_over(rows[part == "held_out" :: 2], _SPECTRA) if rows else []

@@ -1,0 +1,1 @@
+"""Sigmoid-LMS: a fixed two-sided filter for spectra."""

@@ -1,0 +1,121 @@
+"""A denoiser's training files: their roles, their agreement with each other, and the validation split."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigedge.board.denoise.contract import RATE_TOLERANCE
+from sigedge.core.arrays import Array, require_bounded
+from sigedge.core.bundle import Contract
+from sigedge.core.errors import SigedgeError
+from sigedge.core.recording import Recording
+from sigedge.core.spectra import require_same_axis
+
+_VALIDATION_SHARE = 0.15
+_ONE_WHOLE_IN = 5
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each training recording is. With `noisy`, `clean` holds their twins, in the same order."""
+
+    clean: Sequence[Recording] = ()
+    noisy: Sequence[Recording] = ()
+    repeats: Sequence[Recording] = ()  # scans of one sample
+
+    def __post_init__(self) -> None:
+        for recording in self.all():
+            require_bounded(recording.values)
+        if self.noisy and len(self.noisy) != len(self.clean):
+            raise SigedgeError(
+                f"Got {len(self.noisy)} --noisy and {len(self.clean)} --clean files. "
+                "Give each noisy file its clean twin, in the same order."
+            )
+        for number, (noisy, clean) in enumerate(zip(self.noisy, self.clean, strict=False), 1):
+            if noisy.values.shape != clean.values.shape:
+                raise SigedgeError(
+                    f"Pair {number} has the shapes {noisy.values.shape} and {clean.values.shape}. "
+                    "A noisy file and its clean twin must match sample for sample."
+                )
+
+    def all(self) -> list[Recording]:
+        return [*self.clean, *self.noisy, *self.repeats]
+
+    def tracks(self) -> list[Array]:
+        """Each recording as [1, rows, samples] of clean values, or [2, rows, samples] with the noisy ones."""
+        if not self.noisy:
+            return [clean.values[None] for clean in self.clean]
+        pairs = [
+            np.stack([clean.values, noisy.values])
+            for clean, noisy in zip(self.clean, self.noisy, strict=True)
+        ]
+        return [np.where(np.isnan(pair).any(axis=0), np.nan, pair) for pair in pairs]
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for role, recordings in vars(self).items():
+            for recording in recordings:
+                digest.update(role.encode() + recording.values.tobytes())
+        return digest.hexdigest()
+
+
+def shared_contract(recordings: Sequence[Recording]) -> Contract:
+    """The rate, unit and axis that the recordings share. Mixed rates or axes are refused."""
+    rates = sorted({one.rate_hz for one in recordings if one.rate_hz})
+    if rates and not math.isclose(rates[0], rates[-1], rel_tol=RATE_TOLERANCE):
+        raise SigedgeError(
+            f"The files' rates run from {rates[0]:g} to {rates[-1]:g} Hz. Resample them to one rate, "
+            "or add --simulate to train a model for any rate."
+        )
+    axes = [one.axis for one in recordings if one.axis is not None]
+    for axis in axes[1:]:
+        require_same_axis(axes[0], axis, "The training files")
+    units = {unit for one in recordings for unit in one.units if unit}
+    return Contract(
+        rate_hz=rates[0] if rates else None,
+        unit=units.pop() if len(units) == 1 else None,
+        axis=(axes[0][0], axes[0][-1], axes[0].size) if axes else None,
+    )
+
+
+def split_in_time(tracks: Sequence[Array], least_samples: int) -> tuple[list[Array], list[Array]]:
+    """Training and validation tracks: the end of each long recording, and whole short ones, validate."""
+    training, validation, short = [], [], []
+    for track in tracks:
+        cut = track.shape[-1] - max(least_samples, round(_VALIDATION_SHARE * track.shape[-1]))
+        if cut >= 3 * least_samples:
+            training.append(track[..., :cut])
+            validation.append(track[..., cut:])
+        elif track.shape[-1] >= least_samples // 4:
+            short.append(track)
+    _deal(short, training, validation)
+    if not validation:
+        raise SigedgeError(
+            "Too little data to train and validate. "
+            f"Give a recording of {4 * least_samples:,} samples or more, "
+            f"or two of {least_samples // 4:,}."
+        )
+    return training, validation
+
+
+def split_by_row(tracks: Sequence[Array]) -> tuple[list[Array], list[Array]]:
+    """Training and validation spectra: the last rows of each file, and whole files of one, validate."""
+    training, validation = [], []
+    singles = [track for track in tracks if track.shape[1] == 1]
+    for track in tracks:
+        if track.shape[1] > 1:
+            held = max(1, round(_VALIDATION_SHARE * track.shape[1]))
+            training.append(track[:, :-held])
+            validation.append(track[:, -held:])
+    _deal(singles, training, validation)
+    if not validation:
+        raise SigedgeError("Too little data to train and validate. Give two spectra or more.")
+    return training, validation
+
+
+def _deal(tracks: Sequence[Array], training: list[Array], validation: list[Array]) -> None:
+    for index, track in enumerate(tracks):
+        (validation if index % _ONE_WHOLE_IN == 1 else training).append(track)

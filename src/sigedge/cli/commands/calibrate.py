@@ -1,0 +1,86 @@
+"""`sigedge calibrate`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sigedge.cli.display import print_table
+from sigedge.cli.reading import reading_options
+from sigedge.cli.roles import FileRoles
+from sigedge.core.storage import refuse_overwriting
+
+_output_option = click.option(
+    "-o", "--output", required=True, type=click.Path(path_type=Path), help="JSON to write."
+)
+
+
+@click.group()
+def command() -> None:
+    """Make a sensor calibration, for `denoise --calibration` and the daemon."""
+
+
+@command.command(cls=FileRoles)
+@click.option("--dark", multiple=True, metavar="FILES", help="Scans with the light blocked.")
+@click.option("--reference", multiple=True, metavar="FILES", help="Scans of the blank.")
+@click.option(
+    "--repeats", multiple=True, metavar="FILES", help="Scans of one sample, for each pixel's noise."
+)
+@click.option("--to", "quantity", type=click.Choice(["absorbance", "transmittance"]), default="absorbance")
+@click.option("--saturation", type=float, help="The reading at which a pixel is full, such as 65535.")
+@_output_option
+@reading_options
+def spectrometer(
+    output: Path, quantity: Any, saturation: float | None, reading: dict[str, Any], **files: Any
+) -> None:
+    """From dark, reference and repeated scans."""
+    from sigedge.calibration.sensor.spectrometer import calibrate_spectrometer
+    from sigedge.core.recording import read
+
+    scans = {role: [read(path, **reading) for path in paths] for role, paths in files.items()}
+    part = calibrate_spectrometer(**scans, quantity=quantity, saturation=saturation)
+    _save(output, [path for paths in files.values() for path in paths], spectrometer=part)
+
+
+@command.command(cls=FileRoles)
+@click.option(
+    "--gain", multiple=True, type=float, help="Output for a unit field, such as V/nT; or one for each axis."
+)
+@click.option(
+    "--response", multiple=True, metavar="FILES", help="Hz, magnitude, degrees; or a table for each axis."
+)
+@click.option("--unit", default="nT", help="The unit of the field.")
+@_output_option
+def coil(output: Path, gain: tuple[float, ...], response: tuple[str, ...], unit: str) -> None:
+    """From gains and a frequency-response table."""
+    from sigedge.calibration.sensor.coil import calibrate_coil
+    from sigedge.core.recording import read
+
+    tables = [read(path, kind="spectrum", axis_column=1) for path in response]
+    _save(output, response, coil=calibrate_coil(gain, tables, unit))
+
+
+@command.command()
+@click.argument("rotations")
+@click.option(
+    "--field", type=click.FloatRange(0, 1e30, min_open=True), help="The true strength of the local field."
+)
+@_output_option
+@reading_options
+def iron(rotations: str, output: Path, field: float | None, reading: dict[str, Any]) -> None:
+    """Hard and soft iron, from a recording of the sensor turned through all orientations."""
+    from sigedge.calibration.sensor.iron import calibrate_iron
+    from sigedge.core.recording import read
+
+    _save(output, [rotations], iron=calibrate_iron(read(rotations, **reading).values, field))
+
+
+def _save(output: Path, inputs: Iterable[str], **part: Any) -> None:
+    from sigedge.calibration.sensor.calibration import Calibration
+
+    refuse_overwriting(output, inputs)
+    calibration = Calibration(**part)
+    calibration.save(output)
+    print_table((), calibration.described())
+    click.echo(f"Wrote {output}")

@@ -1,0 +1,75 @@
+"""Streams whose result does not depend on how the samples arrived: each hop comes from its own window."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import ArrayLike
+
+from sigedge.core.arrays import Array, as_rows, require_bounded
+from sigedge.core.errors import SigedgeError
+
+
+class Stream(Protocol):
+    """Takes [channels, n] pieces. The pieces that it returns, joined, are aligned with them."""
+
+    delay_samples: int
+
+    def push(self, chunk: ArrayLike) -> Array: ...
+
+    def flush(self) -> Array: ...
+
+
+class HopStream:
+    """`process` maps [channels, hops, history + delay] to [channels, hops, hop].
+
+    A window is the history, the hop and the look-ahead. Before the start and after the end it holds NaN.
+    """
+
+    def __init__(
+        self,
+        process: Callable[[Array], Array],
+        channels: int,
+        history_samples: int,
+        hop_samples: int,
+        delay_samples: int,
+    ) -> None:
+        self.delay_samples = delay_samples
+        self._process = process
+        self._history_samples, self._hop_samples = history_samples, hop_samples
+        self._held = np.full((channels, history_samples), np.nan)
+        self._pushed_samples = 0
+
+    def push(self, chunk: ArrayLike) -> Array:
+        """Take [channels, n], and return the [channels, m] that it finishes."""
+        rows = as_rows(chunk)
+        if len(rows) != len(self._held):
+            raise SigedgeError(
+                f"This stream has {len(self._held)} channels, and the chunk's shape is {rows.shape}. "
+                "Push [channels, samples]."
+            )
+        held = np.concatenate([self._held, rows], axis=1, dtype=np.float64)
+        require_bounded(held[:, self._held.shape[1] :], first_sample=self._pushed_samples)
+        finished = self._finish_hops(held)
+        self._held = held[:, finished.shape[1] :]
+        self._pushed_samples += rows.shape[1]
+        return finished
+
+    def flush(self) -> Array:
+        """Return the rest. The next push starts a new recording."""
+        channels, waiting = len(self._held), self._held.shape[1] - self._history_samples
+        future = np.full((channels, self.delay_samples - 1), np.nan)
+        finished = self._finish_hops(np.hstack([self._held, future]))[:, :waiting]
+        self._held, self._pushed_samples = np.full((channels, self._history_samples), np.nan), 0
+        return finished
+
+    def _finish_hops(self, held: Array) -> Array:
+        window_samples = self._history_samples + self.delay_samples
+        hops = (held.shape[1] - window_samples) // self._hop_samples + 1
+        if hops <= 0:
+            return np.empty((len(held), 0))
+        row_bytes, sample_bytes = held.strides
+        strides = (row_bytes, self._hop_samples * sample_bytes, sample_bytes)
+        windows = as_strided(held, (len(held), hops, window_samples), strides, writeable=False)
+        return self._process(windows).reshape(len(held), -1)

@@ -1,0 +1,155 @@
+import json
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import sigedge
+from sigedge.core.metrics.accuracy import snr_db
+
+
+def files():
+    return sorted(path.name for path in Path().iterdir())
+
+
+def test_a_survey_is_denoised_and_plotted(cli):
+    cli("simulate", "magnetic", "-o", "in.csv", "--clean", "true.npz", "--samples", 5000, "--mains-hz", 50)
+    output = cli(
+        "denoise", "in.csv", "-o", "out.csv", "--mains-hz", 50, "--delay-samples", 512, "--plot", "p.png"
+    )
+    result, truth = sigedge.read("out.csv"), sigedge.read("true.npz")
+    assert (result.names, result.units, result.rate_hz) == (truth.names, truth.units, pytest.approx(1000))
+    assert snr_db(truth.values, result.values) > 15
+    assert "512 samples costs about" in output
+    assert len(Image.open("p.png").getcolors(1 << 20)) > 100
+
+
+def test_spectra_get_the_spectrum_model_and_a_calibration(cli, rng):
+    axis = np.linspace(300, 700, 256)
+    absorbance = np.exp(-(((axis - 450) / 20) ** 2))
+    for name, light in (("dark", 0), ("blank", 1), ("sample", 10**-absorbance)):
+        counts = 900 + 30_000 * light + 20 * rng.normal(size=(8, 256))
+        counts[:, 7] = 900
+        sigedge.write(f"{name}.csv", sigedge.Recording(counts, axis=axis, axis_unit="nm"))
+    cli("calibrate", "spectrometer", "--dark", "dark.csv", "--reference", "blank.csv", "-o", "c.json")
+    output = cli("denoise", "sample.csv", "--calibration", "c.json", "-o", "out.npz", "--plot", "p.svg")
+    result = sigedge.read("out.npz")
+    assert "by spectrum" in output
+    assert "no value for 8 samples" in output
+    assert set(result.units) == {"AU"}
+    assert np.nanmax(np.abs(result.values - absorbance)) < 0.01
+    assert "absorbance" in cli("info", "c.json")
+
+
+def test_a_coil_is_calibrated_from_a_table_as_people_save_it(cli):
+    Path("coil.csv").write_text(
+        "Frequency (Hz);Gain (dB);Phase (deg)\n0,1;-20;0\n10;-20;0\n100;-20;0\n900;-20;0\n"
+    )
+    tone = np.sin(np.arange(6000) / 5)
+    np.save("volts.npy", tone)
+    cli("calibrate", "coil", "--response", "coil.csv", "-o", "c.json")
+    cli("denoise", "volts.npy", "--rate", 1000, "--calibration", "c.json", "-o", "field.npy")
+    np.testing.assert_allclose(np.load("field.npy").ravel()[2000:4000], 10 * tone[2000:4000], atol=0.01)
+
+
+def test_a_large_file_is_never_held_in_memory(cli, rng):
+    values = np.zeros((1, 10_000_000), dtype=np.int16)
+    values[0, :5000] = rng.integers(100, size=5000)
+    np.save("large.npy", values)
+    expected = sigedge.load("magnetic").denoise(values[:, :20_000])
+    tracemalloc.start()
+    output = cli("denoise", "large.npy", "-o", "out.npy", "--threads", 1)
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak_bytes < 8 * values.size
+    assert "%" in output
+    np.testing.assert_allclose(np.load("out.npy", mmap_mode="r")[:, :10_000], expected[:, :10_000], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("values", "arguments", "cause"),
+    [
+        (np.empty(0), (), "in.npy"),
+        (np.r_[np.ones(99), np.inf], (), "inf"),
+        (np.ones((2, 3, 50)), (), "in.npy"),
+        (np.ones(99), ("--model", "absent"), "no model absent"),
+        (np.ones(99), ("--model", "in.npy"), "not a sigedge bundle"),
+        (np.ones(99), ("--mains-hz", 50), "--rate"),
+        (np.ones(99), ("--plot", "plot.doc"), ".png"),
+        (np.ones(99), ("-o", "in.npy"), "never overwritten"),
+    ],
+)
+def test_a_refused_job_writes_nothing(cli, values, arguments, cause):
+    np.save("in.npy", values)
+    assert cause in cli("denoise", "in.npy", "-o", "out.npy", *arguments, fails=True)
+    assert files() == ["in.npy"]
+
+
+def test_training_files_need_a_role(cli):
+    output = cli("train", "unet", "a.csv", "-o", "m.sigedge", fails=True)
+    assert "--clean, --noisy" in output
+    assert not files()
+
+
+def test_several_files_follow_one_role(cli):
+    for seed in (0, 1):
+        cli(
+            "simulate",
+            "spectrum",
+            "-o",
+            f"n{seed}.npz",
+            "--clean",
+            f"c{seed}.npz",
+            "--points",
+            200,
+            "--seed",
+            seed,
+        )
+    cli(
+        "train",
+        "lms",
+        "--noisy",
+        "n0.npz",
+        "n1.npz",
+        "--clean",
+        "c0.npz",
+        "c1.npz",
+        "--steps",
+        30,
+        "-o",
+        "m.sigedge",
+        "--header",
+        "m.h",
+    )
+    assert sigedge.load("m.sigedge").manifest.training["recordings"] == 4
+    assert "200 points from 200 to 900" in cli("info", "m.sigedge")
+    assert files() == ["c0.npz", "c1.npz", "m.h", "m.sigedge", "n0.npz", "n1.npz"]
+
+
+def test_bench_reports_keeps_names_as_text_and_fails_a_missed_budget(cli):
+    sigedge.load("spectrum-lms").bundle.updated(name="<b>mine").save("m.sigedge")
+    assert "Over the budget" in cli(
+        "bench", "m.sigedge", "-o", "r", "--budget-ms", 1e-6, "--seconds", 0.05, fails=True
+    )
+    figures = json.loads(Path("r/report.json").read_text())["models"][0]["figures"]
+    assert figures["best classical, with hindsight"]["SNR (dB)"] > figures["no filter"]["SNR (dB)"]
+    page = Path("r/report.html").read_text()
+    assert "&lt;b&gt;mine" in page
+    assert "<b>" not in page
+
+
+def test_the_demo_runs_the_whole_path(cli):
+    cli("demo", "--minutes", 0.05)
+    report = json.loads(Path("demo-output/report.json").read_text())
+    assert [model["name"] for model in report["models"]] == ["demo", "magnetic"]
+    assert sigedge.read("demo-output/denoised.csv").values.shape == (3, 20_000)
+    assert sigedge.load("demo-output/deployment").manifest.contract.rate_hz == 1000
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, sigedge.cli.main; print(*{'numpy', 'pydantic'} & set(sys.modules))"
+    assert not subprocess.check_output([sys.executable, "-c", script]).strip()
