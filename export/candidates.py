@@ -110,9 +110,9 @@ class Judge:
         if self._target == "jetson":
             for name, graph in candidate.graphs.items():
                 check_for_tensorrt(graph, self._specs[name])
-        backends = self._backends(candidate)
-        findings["tolerances"] = self._tolerances(backends, precision)
-        findings["scores_db"] = self.held_out.scores_db(backends)
+        forms = self._forms(candidate)
+        findings["tolerances"] = self._tolerances(forms, precision)
+        findings["scores_db"] = _lowest_scores_db(self.held_out, forms)
         losses = findings["losses_db"] = losses_db(self.held_out.baseline_db, findings["scores_db"])
         too_low = [
             f"{name} falls from {self.held_out.baseline_db[name]:.3f} to {findings['scores_db'][name]:.3f} dB"
@@ -125,28 +125,40 @@ class Judge:
             for name, graph in candidate.graphs.items():
                 check_coverage(graph, self.held_out.feeds[name])
         if precision != "fp32":
-            findings["simulated_losses_db"] = (
-                self._simulated.losses_db(backends) if self._recordings else losses
-            )
+            if self._recordings:
+                losses = losses_db(self._simulated.baseline_db, _lowest_scores_db(self._simulated, forms))
+            findings["simulated_losses_db"] = losses
 
-    def _backends(self, candidate: Candidate) -> Backends:
-        backends = {}
-        for name, graph in {**self._in_fp32, **candidate.graphs}.items():
-            if candidate.precision == "fp16" and name in candidate.graphs:
-                backends[name] = CpuBackend(half.rounding_stand_in(graph), optimise=False)
-            else:
-                backends[name] = CpuBackend(graph.SerializeToString())
-        return backends
+    def _forms(self, candidate: Candidate) -> list[Backends]:
+        """The ways that a board may compute the candidate: the CPU rewrites graphs, and a GPU need not."""
+        graphs = {**self._in_fp32, **candidate.graphs}
+        if candidate.precision == "fp16":
+            return [
+                {
+                    name: CpuBackend(half.rounding_stand_in(one), optimise=False)
+                    for name, one in graphs.items()
+                }
+            ]
+        return [
+            {name: CpuBackend(one.SerializeToString(), optimise) for name, one in graphs.items()}
+            for optimise in (True, False)
+        ]
 
-    def _tolerances(self, backends: Backends, precision: Precision) -> ByOutput:
+    def _tolerances(self, forms: Sequence[Backends], precision: Precision) -> ByOutput:
         times, least, most = _TOLERANCES[precision]
-        with model_on(self._bundle, backends) as model:
-            tolerances = {
-                graph: {name: min(most, max(least, times * error)) for name, error in errors.items()}
-                for graph, errors in reference_errors(model).items()
-            }
-            check_references(model, tolerances)
+        tolerances = {graph: dict.fromkeys(spec.outputs, least) for graph, spec in self._specs.items()}
+        for backends in forms:
+            with model_on(self._bundle, backends) as model:
+                for graph, errors in reference_errors(model).items():
+                    for name, error in errors.items():
+                        tolerances[graph][name] = min(most, max(tolerances[graph][name], times * error))
+                check_references(model, tolerances)
         return tolerances
+
+
+def _lowest_scores_db(gate: Gate, forms: Sequence[Backends]) -> dict[str, float]:
+    runs = [gate.scores_db(backends) for backends in forms]
+    return {name: min(run[name] for run in runs) for name in gate.baseline_db}
 
 
 def _parsed(bundle: Bundle, name: str) -> ModelProto:

@@ -19,7 +19,7 @@ from sigedge.board.deployment.records import (
     Verdict,
     read_deployment,
 )
-from sigedge.board.deployment.routes import Route, check_references, open_route
+from sigedge.board.deployment.routes import CPU_FP32, Route, check_references, open_route
 from sigedge.board.loading import on_cpu
 from sigedge.board.model import Model
 from sigedge.core.bundle import Bundle
@@ -32,6 +32,8 @@ from sigedge.export.trials import make_trial
 
 # Work that was fitted to the whole budget can still miss it when it is timed again.
 _BUDGET_SHARES = (1.0, 0.75, 0.5)
+# A smaller lead over the CPU in FP32 is noise, and not worth a GPU or a lower precision.
+_TIE = 0.03
 
 
 def selftest(
@@ -156,7 +158,8 @@ def _rank(result: RouteResult, deployment: Deployment, budget_ms: float | None) 
     if result.latency is None:
         return (math.inf,)
     not_as_asked = deployment.precision not in ("auto", result.route.precision)
-    return not_as_asked, _is_late(result.latency, budget_ms), result.latency.p50_ms
+    handicap = 1.0 if result.route == CPU_FP32 else 1 + _TIE
+    return not_as_asked, _is_late(result.latency, budget_ms), handicap * result.latency.p50_ms
 
 
 def _is_late(latency: Latency, budget_ms: float | None) -> bool:

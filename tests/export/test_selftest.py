@@ -80,6 +80,11 @@ def test_work_that_misses_the_budget_is_fitted_again(folder, monkeypatch):
     assert not report.problems and report.choice.settings == {"steps": 15}
 
 
+def test_a_tie_goes_to_the_cpu_in_fp32(folder, timings_ms):
+    timings_ms["cpu int8"] = 4.9, 4.9
+    assert str(selftest(folder).choice.route) == "cpu fp32"
+
+
 def test_a_route_within_budget_beats_one_that_is_only_usually_faster(folder, timings_ms):
     timings_ms["cpu int8"] = 1, 50
     assert str(selftest(folder, budget_ms=10).choice.route) == "cpu fp32"

@@ -36,9 +36,10 @@ from sigedge.cli.reading import reading_options
 def command(model: str, output: Path, data: tuple[str, ...], reading: dict[str, Any], **options: Any) -> None:
     """Write MODEL as a folder to copy to a board, if it keeps its scores."""
     from sigedge.core.recording import read
+    from sigedge.core.recording.journal import measured_path
     from sigedge.export.deploy import export
 
-    recordings = [read(path, **reading) for path in data]
+    recordings = [read(measured_path(path), **reading) for path in data]
     with progress_bar("Exporting") as progress:
         deployment = export(model, output, recordings=recordings, progress=progress, **options)
     click.echo("Scored on held-out parts of your data." if data else "Scored on simulated signals.")
