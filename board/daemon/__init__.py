@@ -1,0 +1,1 @@
+"""The daemon: pipelines that run beside the sensor. See docs/daemon.md."""

@@ -1,0 +1,1 @@
+"""Watching the daemon: its report, metrics and page."""

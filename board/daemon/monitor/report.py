@@ -1,0 +1,86 @@
+"""The state of the daemon as JSON, from which the page, the metrics and `sigedge status` are made."""
+
+from functools import cache
+from typing import Any
+
+from sigedge.board.daemon.monitor.sensors import powers_w, temperatures_c
+from sigedge.board.daemon.pipeline import Pipeline
+from sigedge.board.daemon.tally import LATENCY_EDGES_S, STEPS_AN_OCTAVE
+from sigedge.board.deployment.host import describe_host
+
+STALLED_S = 30.0
+
+
+def daemon_report(state: str, uptime_s: float, pipelines: list[Pipeline]) -> dict[str, Any]:
+    reports = [_pipeline_report(pipeline) for pipeline in pipelines]
+    return {
+        "state": state,
+        "healthy": state == "running" and not any(report["problems"] for report in reports),
+        "uptime_s": uptime_s,
+        "host": _host(),
+        "temperatures_c": temperatures_c(),
+        "powers_w": powers_w(),
+        "pipelines": reports,
+    }
+
+
+@cache
+def _host() -> str:
+    return str(describe_host())
+
+
+def _pipeline_report(pipeline: Pipeline) -> dict[str, Any]:
+    method, latencies, rate_hz = (
+        pipeline.processor.method,
+        pipeline.tally.latencies,
+        pipeline.source.signal.rate_hz,
+    )
+    recent_ms, budget_ms = _ms(latencies.recent_p99_s()), pipeline.settings.budget_ms
+    problems = pipeline.tally.problems()
+    if recent_ms and budget_ms and recent_ms > budget_ms:
+        problems.append("The latency is over its budget.")
+    if pipeline.stalled_s > STALLED_S:
+        problems.append("The source or the model is stuck.")
+    counts = latencies.counts.copy()
+    octaves = range(0, len(LATENCY_EDGES_S), STEPS_AN_OCTAVE)
+    return {
+        "name": pipeline.tally.name,
+        "state": "failed" if pipeline.failed else "running" if pipeline.is_running else "stopped",
+        "source": pipeline.config.source.type,
+        "sinks": [sink.type for sink in pipeline.config.sinks],
+        "task": method.task or "record",
+        "model": method.model.manifest.name if method.model else None,
+        "runs_on": method.model.runs_on if method.model else None,
+        "rate_hz": rate_hz,
+        "delay_frames": pipeline.delay_frames,
+        "delay_ms": _ms(pipeline.delay_frames / rate_hz) if rate_hz else None,
+        "budget_ms": budget_ms,
+        "latency": {
+            "p50_ms": _ms(latencies.quantile_s(0.5)),
+            "p99_ms": _ms(latencies.quantile_s(0.99)),
+            "max_ms": _ms(latencies.max_s or None),
+            "recent_p99_ms": recent_ms,
+            "results": sum(counts),
+            "sum_s": latencies.sum_s,
+            "results_within_s": [(LATENCY_EDGES_S[step], sum(counts[: step + 1])) for step in octaves],
+        },
+        "queue_bytes": pipeline.queue.size_bytes,
+        "counts": pipeline.tally.counts.copy(),
+        "problems": problems,
+        "remarks": _remarks(pipeline),
+    }
+
+
+def _remarks(pipeline: Pipeline) -> list[str]:
+    model, stage, remarks = pipeline.processor.method.model, pipeline.processor.stage, []
+    if pipeline.tally.counts["received_frames"] and not pipeline.acquisition.continuity.sees_losses:
+        remarks.append("The source has no usable counter or timestamps, so losses may go undetected.")
+    if model and model.fallback:
+        remarks.append(f"The model has fallen back to {model.runs_on}. {model.fallback}")
+    if stage and (windows := getattr(stage.stream, "unfamiliar_windows", 0)):
+        remarks.append(f"{windows:,} windows were unlike the model's training data.")
+    return remarks
+
+
+def _ms(seconds: float | None) -> float | None:
+    return None if seconds is None else 1e3 * seconds

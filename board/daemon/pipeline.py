@@ -1,0 +1,162 @@
+"""One source, its method and its sinks: a thread that acquires, and one that processes."""
+
+import threading
+import time
+from contextlib import ExitStack
+from queue import SimpleQueue
+
+from sigedge.board.daemon.acquisition import Acquisition, completed
+from sigedge.board.daemon.config import PipelineConfig
+from sigedge.board.daemon.method import Method, load_method
+from sigedge.board.daemon.monitor.traces import Traces
+from sigedge.board.daemon.processing import Processor
+from sigedge.board.daemon.queues import BlockQueue
+from sigedge.board.daemon.settings import blaming
+from sigedge.board.daemon.sinks import sink_class
+from sigedge.board.daemon.sinks.base import Context, Sink
+from sigedge.board.daemon.sources import source_class
+from sigedge.board.daemon.tally import RECENT_S, Tally
+from sigedge.core.errors import SigedgeError
+from sigedge.core.recording.journal.blocks import Block, joined
+
+_BATCH_BYTES = 1 << 18
+_WAITING_QUEUE_BYTES = 1 << 20  # a source that can wait needs no more
+_TICK_S = 0.1
+
+
+class Pipeline:
+    """Making one checks the configuration and warms the model, but opens no device or port."""
+
+    def __init__(self, config: PipelineConfig) -> None:
+        self.config, self.settings = config, config.settings
+        self.tally, self.traces = Tally(config.settings.name), Traces()
+        method = load_method(config)
+        with blaming(f"{config.key}.source"):
+            self.source = source_class(config.source.type)(config.source, method.kind)
+            if self.source.mark_tick_s and not self.source.signal.rate_hz:
+                raise SigedgeError("Finding losses by timestamps needs the rate. Give rate_hz.")
+        self.delay_frames = self._warm(method)
+        self.sinks: list[Sink] = []
+        for number, settings in enumerate(config.sinks, 1):
+            with blaming(f"{config.key}.sinks[{number}]"):
+                context = Context(self.tally, self.source.live, method.task)
+                self.sinks.append(sink_class(settings.type)(settings, context))
+        self.queue = BlockQueue(1e6 * self.settings.queue_mb if self.source.live else _WAITING_QUEUE_BYTES)
+        self.processor = Processor(method, self.tally, self._emit)
+        self.acquisition = Acquisition(self.source, self.tally, self._deliver)
+        self.failed = False
+        self._beat_s = time.monotonic()
+        self._swaps: SimpleQueue[Method] = SimpleQueue()
+        self._acquirer = threading.Thread(target=self._acquire, name=f"{self.tally.name} source", daemon=True)
+        self._worker = threading.Thread(target=self._work, name=f"{self.tally.name} model", daemon=True)
+
+    @property
+    def is_running(self) -> bool:
+        return self._worker.is_alive()
+
+    @property
+    def stalled_s(self) -> float:
+        """For how long one of its threads has been stuck in a call."""
+        beats_s = [self._beat_s] if self.is_running else []
+        beats_s += [self.acquisition.beat_s] if self._acquirer.is_alive() else []
+        return max((time.monotonic() - beat_s for beat_s in beats_s), default=0.0)
+
+    def open(self, on_failure: ExitStack) -> None:
+        for number, sink in enumerate(self.sinks, 1):
+            with blaming(f"{self.config.key}.sinks[{number}]"):
+                sink.open()
+            on_failure.callback(sink.close)
+
+    def start(self) -> None:
+        self._beat_s = time.monotonic()
+        self._worker.start()
+        self._acquirer.start()
+
+    def stop(self) -> None:
+        """Ask it to drain."""
+        self.acquisition.stopping.set()
+
+    def join(self, wait_s: float) -> bool:
+        """Whether it has drained within `wait_s`."""
+        self._worker.join(wait_s)
+        return not self.is_running
+
+    def reload(self, config: PipelineConfig) -> None:
+        """Load and warm the configured model beside the running one, then swap. Raises if it does not fit."""
+        method = load_method(config)
+        try:
+            if method.task != self.processor.method.task:
+                raise SigedgeError("The new model has another task than the old one. Restart the daemon.")
+            self.delay_frames = self._warm(method)
+        except BaseException:
+            method.close()
+            raise
+        self._swaps.put(method)
+
+    def _warm(self, method: Method) -> int:
+        signal = self.source.signal
+        width = signal.width or method.usual_width(signal)
+        with blaming(f"{self.config.key}.source"):
+            signal = completed(signal, width)
+        with blaming(self.config.key):
+            return method.warmed_delay_frames(signal, self.source.dtype)
+
+    def _acquire(self) -> None:
+        try:
+            self.acquisition.run()
+        finally:
+            self.queue.close()
+
+    def _deliver(self, block: Block) -> None:
+        # The input goes to the sinks from here, so that it is kept even while the model is stuck.
+        for sink in self.sinks:
+            sink.send_input(block)
+        self.traces.raw.add(block)
+        while not self.queue.put(block, 0 if self.source.live else _TICK_S):
+            if self.source.live or self.failed:
+                self.tally.count("dropped_frames", block.frames)
+                self.tally.report("queue", "The queue is full, so frames are dropped.", RECENT_S)
+                return
+            self.acquisition.beat_s = time.monotonic()
+
+    def _work(self) -> None:
+        try:
+            while not self.queue.ended:
+                self._step()
+            self.processor.finish()
+        except BaseException as error:
+            self.failed = True
+            self.tally.report("failure", f"The pipeline has failed: {error!r}")
+            self.stop()
+            raise
+        finally:
+            for sink in self.sinks:
+                sink.close()
+            self.processor.method.close()
+
+    def _step(self) -> None:
+        blocks = self.queue.take(_TICK_S, _BATCH_BYTES)
+        self._beat_s = time.monotonic()
+        while not self._swaps.empty():
+            self.processor.swap(self._swaps.get())
+            self.tally.count("reloads")
+        passes = self.settings.overload == "pass"
+        for block in joined(blocks):
+            lag_ms = 1e3 * (time.monotonic() - block.arrived_s)
+            if lag_ms > self.settings.max_lag_ms and self.source.live and self.processor.method.task:
+                fate = "passed through raw" if passes else "dropped"
+                self.tally.report("overload", f"The model is behind, so frames are {fate}.", RECENT_S)
+                self.processor.bypass(block, passes)
+            else:
+                self.processor.process(block, passes)
+        self.processor.tick()
+
+    def _emit(self, block: Block) -> None:
+        for sink in self.sinks:
+            sink.send(block)
+        if self.source.timed:
+            latency_s = time.monotonic() - block.arrived_s
+            self.tally.latencies.add(latency_s)
+            if self.settings.budget_ms and 1e3 * latency_s > self.settings.budget_ms:
+                self.tally.count("late_results")
+        self.traces.result.add(block)

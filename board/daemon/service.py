@@ -1,0 +1,162 @@
+"""The daemon: starts the pipelines, answers signals, and drains."""
+
+import gc
+import logging
+import signal
+import sys
+import threading
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from sigedge.board.daemon.config import PipelineConfig, read_config
+from sigedge.board.daemon.monitor.report import STALLED_S, daemon_report
+from sigedge.board.daemon.monitor.server import Monitor
+from sigedge.board.daemon.pipeline import Pipeline
+from sigedge.board.daemon.settings import blaming
+from sigedge.board.daemon.systemd import notify, watchdog_period_s
+from sigedge.core.errors import SigedgeError
+
+_TICK_S = 0.1
+_OPEN_S, _DRAIN_S = 5.0, 30.0
+_SWITCH_S = 0.001  # by default a thread may keep another waiting for 5 ms
+_FAILURES = ("passed_raw_frames", "dropped_frames", "undelivered_frames")
+
+_log = logging.getLogger("sigedge.daemon")
+
+
+class Daemon:
+    def __init__(self, path: Path) -> None:
+        self.path, self.config = path, read_config(path)
+        self.state = "starting"
+        self.pipelines: list[Pipeline] = []
+        self.monitor = Monitor(self.config.monitor, self.report, self.traces)
+        self._started_s = time.monotonic()
+        self._reloading = threading.Lock()
+
+    def prepare(self) -> None:
+        """Build engines, check reference outputs and warm the models."""
+        with blaming(str(self.path)):
+            self.pipelines = [Pipeline(config) for config in self.config.pipelines]
+
+    def start(self) -> None:
+        with blaming(str(self.path)), ExitStack() as on_failure:
+            for pipeline in self.pipelines:
+                pipeline.open(on_failure)
+            on_failure.pop_all()
+        for pipeline in self.pipelines:
+            pipeline.start()
+        deadline_s = time.monotonic() + _OPEN_S
+        for pipeline in self.pipelines:
+            pipeline.acquisition.tried_opening.wait(deadline_s - time.monotonic())
+        self.state = "running"
+
+    def stop(self) -> None:
+        """Deliver all that has been received."""
+        self.state = "stopping"
+        for pipeline in self.pipelines:
+            pipeline.stop()
+        deadline_s = time.monotonic() + _DRAIN_S
+        if stuck := [one.tally.name for one in self.pipelines if not one.join(deadline_s - time.monotonic())]:
+            raise SigedgeError(
+                f"{', '.join(stuck)} did not drain in {_DRAIN_S:g} s. The last results are lost."
+            )
+
+    def reload(self) -> None:
+        """Swap in the models, options and calibrations that the file names now, unless they fail."""
+        with self._reloading:
+            for pipeline in filter(lambda pipeline: pipeline.is_running, self.pipelines):
+                try:
+                    pipeline.reload(self._reread(pipeline))
+                except Exception as error:  # nothing about a new model may stop the old one
+                    pipeline.tally.count("failed_reloads")
+                    pipeline.tally.report("reload", f"The reload failed, and the old model goes on. {error}")
+                else:
+                    pipeline.tally.clear("reload")
+                    pipeline.tally.note("Reloaded.")
+
+    def report(self) -> dict[str, Any]:
+        return daemon_report(self.state, time.monotonic() - self._started_s, self.pipelines)
+
+    def traces(self) -> dict[str, Any]:
+        return {pipeline.tally.name: pipeline.traces.drawn() for pipeline in self.pipelines}
+
+    def _reread(self, pipeline: Pipeline) -> PipelineConfig:
+        old, configs = pipeline.config, read_config(self.path).pipelines
+        new = next((config for config in configs if config.settings.name == old.settings.name), None)
+        if new is None:
+            raise SigedgeError("The pipeline is no longer in the configuration. Restart the daemon.")
+        if new.fixed != old.fixed or len(configs) != len(self.pipelines):
+            pipeline.tally.note(
+                "Only models, their options and calibrations reload. The rest needs a restart."
+            )
+        return new
+
+
+def check(path: Path) -> dict[str, Any]:
+    """The report of a daemon that has done all but open its sources and sinks."""
+    daemon = Daemon(path)
+    daemon.prepare()
+    return daemon.report()
+
+
+def serve(path: Path) -> None:
+    """Run until SIGTERM or SIGINT, or until all sources have ended. Call it from the main thread."""
+    signals: SimpleQueue[int] = SimpleQueue()  # the one queue that a signal handler may use
+    daemon = Daemon(path)
+    with ExitStack() as stack:
+
+        def queue_signal(number: int) -> None:
+            stack.callback(signal.signal, number, signal.signal(number, lambda *_: signals.put(number)))
+
+        queue_signal(signal.SIGHUP)
+        stack.enter_context(daemon.monitor)
+        daemon.prepare()
+        _favour_latency(stack)
+        queue_signal(signal.SIGTERM)
+        queue_signal(signal.SIGINT)
+        daemon.start()
+        notify("READY=1")
+        _log.info("Ready.%s", f" Watch it at {daemon.monitor.url}" if daemon.monitor.url else "")
+        ended_by_itself = _supervise(daemon, signals)
+        notify("STOPPING=1")
+        daemon.stop()
+    _summarise(daemon.pipelines, ended_by_itself)
+
+
+def _favour_latency(stack: ExitStack) -> None:
+    # A full collection over all that the imports made would pause every pipeline for tens of milliseconds.
+    gc.freeze()
+    stack.callback(gc.unfreeze)
+    stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+    sys.setswitchinterval(_SWITCH_S)
+
+
+def _supervise(daemon: Daemon, signals: "SimpleQueue[int]") -> bool:
+    """Whether all pipelines ended before a signal to stop."""
+    period_s, notified_s = watchdog_period_s(), 0.0
+    while any(pipeline.is_running for pipeline in daemon.pipelines):
+        with suppress(Empty):
+            if signals.get(timeout=_TICK_S) != signal.SIGHUP:
+                return False
+            # On its own thread: an engine can take minutes to build, and the watchdog must go on hearing.
+            threading.Thread(target=daemon.reload, name="reload", daemon=True).start()
+        is_sound = all(not one.failed and one.stalled_s < STALLED_S for one in daemon.pipelines)
+        if period_s and is_sound and time.monotonic() - notified_s >= period_s:
+            notify("WATCHDOG=1")
+            notified_s = time.monotonic()
+    return True
+
+
+def _summarise(pipelines: list[Pipeline], ended_by_itself: bool) -> None:
+    incomplete = []
+    for pipeline in pipelines:
+        counts = pipeline.tally.counts
+        named = (f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
+        pipeline.tally.note(f"Stopped after {', '.join(named) or 'no frames'}.")
+        if pipeline.failed or (ended_by_itself and any(counts[name] for name in _FAILURES)):
+            incomplete.append(pipeline.tally.name)
+    if incomplete:
+        raise SigedgeError(f"The output of {', '.join(incomplete)} is incomplete. The log says why.")

@@ -1,0 +1,77 @@
+"""What every source is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AliasChoices, Field
+
+from sigedge.core.arrays import Array
+from sigedge.core.bundle import Record
+from sigedge.core.recording.journal.blocks import Signal, SignalKind
+
+WAIT_S = 0.1  # the longest that `read` should wait for data
+MAX_WIDTH = 1 << 20
+Width = Annotated[int, Field(ge=1, le=MAX_WIDTH, validation_alias=AliasChoices("channels", "points"))]
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Frames as a device sent them."""
+
+    values: Array  # [frames, channels or points]
+    marks: Array | None = None  # the device's counter or clock: one a frame, or one a packet of equal frames
+    lost: int = 0  # how many frames seem to be missing just before these; `marks` overrule it
+    time_s: float | None = None  # of the first frame since 1970, if not now
+    arrived_s: float | None = None  # on the monotonic clock, if not now
+
+
+class Source(ABC):
+    """A device. The daemon calls it from one thread, and after any exception closes and reopens it."""
+
+    class Settings(Record):
+        """The keys of the `source` table. Subclasses add their own."""
+
+        type: str
+        rate_hz: Annotated[float, Field(ge=1e-6, le=1e12)] | None = None
+        kind: SignalKind | None = None
+        names: tuple[str, ...] = ()
+        units: tuple[str, ...] | str = ()
+
+        def claims(self) -> list[str]:
+            """What no other source or sink may use."""
+            return []
+
+    live = True  # whether data is lost unless it is read in time
+    timed = True  # whether frames come at the pace of a sensor, so that their latency means something
+    ordered = True  # False where packets can overtake each other
+    knows_losses = False  # True where `Frames.lost` is complete without marks
+    dtype: np.dtype[Any] = np.dtype(np.float64)  # for warming the model
+    mark_bits = 64  # marks wrap round at 2 ** mark_bits
+    mark_step = 1  # by how much a counter rises from one mark to the next
+    mark_tick_s: float | None = None  # the unit of marks that are timestamps
+
+    def __init__(self, settings: Any, kind: SignalKind | None = None) -> None:
+        """Check the settings, without touching the device. `kind` is what the model takes."""
+        self.settings = settings
+        self.damaged = 0  # lines, frames or files that could not be understood
+        self.last_damage = ""
+        units = (settings.units,) if isinstance(settings.units, str) else settings.units
+        width = getattr(settings, "channels", 0)
+        self.signal = Signal(settings.kind or kind or "time", width, settings.rate_hz, settings.names, units)
+
+    def open(self) -> None:  # noqa: B027 - some sources have nothing to open
+        """Connect. Raise OSError while the device is away."""
+
+    @abstractmethod
+    def read(self) -> Frames | Sequence[Frames] | None:
+        """What has arrived, after waiting about WAIT_S at most. Raise EOFError at the end of all data."""
+
+    def rest(self) -> Sequence[Frames]:
+        """Whatever is held back when the connection ends."""
+        return []
+
+    def close(self) -> None:  # noqa: B027
+        """Disconnect. Also called after an `open` that failed."""

@@ -1,0 +1,103 @@
+"""Sources that deliver whole messages."""
+
+import select
+import socket
+from abc import abstractmethod
+from contextlib import suppress
+from typing import Literal
+
+import zmq
+
+from sigedge.board.daemon.settings import LOOPBACK, HostName, Port, ZmqAddress
+from sigedge.board.daemon.sources.base import WAIT_S, Frames
+from sigedge.board.daemon.sources.binary import MAX_PACKET_BYTES
+from sigedge.board.daemon.sources.parsed import ParsedSource
+
+_READ_BYTES, _READ_MESSAGES = 1 << 18, 1024
+_UDP_BUFFER_BYTES = 1 << 23  # Linux caps it at net.core.rmem_max
+
+
+class _MessageSource(ParsedSource):
+    def read(self) -> list[Frames]:
+        messages: list[bytes] = []
+        size_bytes = 0
+        if self._wait():
+            with suppress(BlockingIOError, zmq.Again):
+                while size_bytes < _READ_BYTES and len(messages) < _READ_MESSAGES:
+                    messages.append(self._receive())
+                    size_bytes += len(messages[-1])
+        return self.counted(self.parser.feed_whole(messages))
+
+    @abstractmethod
+    def _wait(self) -> bool:
+        """Whether a message has come within WAIT_S."""
+
+    @abstractmethod
+    def _receive(self) -> bytes:
+        """The next message, without waiting."""
+
+
+class UdpSource(_MessageSource):
+    class Settings(ParsedSource.Settings):
+        host: HostName = LOOPBACK
+        port: Port
+
+        def claims(self) -> list[str]:
+            return [f"the UDP port {self.host}:{self.port}"]
+
+    ordered = False
+    _socket: socket.socket
+
+    def open(self) -> None:
+        family = socket.AF_INET6 if ":" in self.settings.host else socket.AF_INET
+        self._socket = socket.socket(family, socket.SOCK_DGRAM)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _UDP_BUFFER_BYTES)
+        self._socket.setblocking(False)
+        self._socket.bind((self.settings.host, self.settings.port))
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def _wait(self) -> bool:
+        return bool(select.select([self._socket], [], [], WAIT_S)[0])
+
+    def _receive(self) -> bytes:
+        return self._socket.recv(65535)
+
+
+class ZmqSource(_MessageSource):
+    """The last part of each message holds the data. ZeroMQ reconnects by itself."""
+
+    class Settings(ParsedSource.Settings):
+        address: ZmqAddress
+        pattern: Literal["sub", "pull"] = "sub"
+        topic: str = ""
+        bind: bool = False
+
+        def claims(self) -> list[str]:
+            return [f"the address {self.address}"] if self.bind else []
+
+    _socket: "zmq.Socket[bytes]"
+
+    def open(self) -> None:
+        settings = self.settings
+        self._socket = zmq.Context.instance().socket(zmq.SUB if settings.pattern == "sub" else zmq.PULL)
+        self._socket.maxmsgsize = MAX_PACKET_BYTES
+        self._socket.tcp_keepalive, self._socket.tcp_keepalive_idle = 1, 5
+        self._socket.tcp_keepalive_intvl = 2
+        if settings.pattern == "sub":
+            self._socket.subscribe(settings.topic)
+        try:
+            (self._socket.bind if settings.bind else self._socket.connect)(settings.address)
+        except zmq.ZMQError as error:
+            raise OSError(error.strerror) from error
+
+    def close(self) -> None:
+        self._socket.close(linger=0)
+
+    def _wait(self) -> bool:
+        return bool(self._socket.poll(int(1e3 * WAIT_S)))
+
+    def _receive(self) -> bytes:
+        *topic, data = self._socket.recv_multipart(zmq.NOBLOCK)
+        return data if topic else data[len(self.settings.topic.encode()) :]

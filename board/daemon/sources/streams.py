@@ -1,0 +1,133 @@
+"""Sources that deliver a stream of bytes."""
+
+import os
+import select
+import socket
+from abc import abstractmethod
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+import serial
+from pydantic import PositiveInt, StringConstraints
+
+from sigedge.board.daemon.settings import LOOPBACK, ConfiguredPath, HostName, Port
+from sigedge.board.daemon.sources.base import WAIT_S, Frames
+from sigedge.board.daemon.sources.parsed import ParsedSource
+from sigedge.core.recording.journal.blocks import SignalKind
+
+_READ_BYTES = 1 << 18
+_CONNECT_S = 2.0
+_KEEPALIVE = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 2, "TCP_KEEPCNT": 3}  # a pulled cable shows in 11 s
+
+
+def _is_readable(file: Any, wait_s: float) -> bool:
+    return bool(select.select([file], [], [], wait_s)[0])
+
+
+class _StreamSource(ParsedSource):
+    def __init__(self, settings: Any, kind: SignalKind | None = None) -> None:
+        super().__init__(settings, kind)
+        self._held = ExitStack()
+        self._descriptor = -1
+
+    def read(self) -> list[Frames]:
+        if not _is_readable(self._descriptor, WAIT_S):
+            return self.counted(self.parser.pause())
+        data = os.read(self._descriptor, _READ_BYTES)
+        return self.counted(self.parser.feed(data) if data else self._at_end())
+
+    def close(self) -> None:
+        self._held.close()
+
+    @abstractmethod
+    def _at_end(self) -> list[Frames]:
+        """Called when the other side has closed."""
+
+
+class SerialSource(_StreamSource):
+    class Settings(ParsedSource.Settings):
+        port: ConfiguredPath
+        baud: PositiveInt = 115200
+        framing: Annotated[str, StringConstraints(pattern=r"^[5-8][NEOMS][12]$")] = "8N1"
+        rtscts: bool = False
+        send: str = ""  # a command that starts the device, sent at each opening
+
+        def claims(self) -> list[str]:
+            return [f"the port {self.port}"]
+
+    def open(self) -> None:
+        settings, (bits, parity, stops) = self.settings, self.settings.framing
+        line = (settings.baud, int(bits), parity, int(stops))
+        port = serial.Serial(
+            str(settings.port), *line, rtscts=settings.rtscts, write_timeout=1, exclusive=True
+        )
+        self._descriptor = self._held.enter_context(port).fileno()
+        self.parser.reset(mid_stream=_is_readable(self._descriptor, WAIT_S))
+        if settings.send:
+            port.write(settings.send.encode())
+
+    def _at_end(self) -> list[Frames]:
+        raise OSError("the device was unplugged")
+
+
+class TcpSource(_StreamSource):
+    class Settings(ParsedSource.Settings):
+        host: HostName = LOOPBACK
+        port: Port
+        listen: bool = False  # the device connects to the daemon
+        send: str = ""
+
+        def claims(self) -> list[str]:
+            return [f"the TCP port {self.host}:{self.port}"] if self.listen else []
+
+    _listener: socket.socket | None = None
+
+    def open(self) -> None:
+        address = (self.settings.host, self.settings.port)
+        if not self.settings.listen:
+            self._adopt(socket.create_connection(address, _CONNECT_S))
+            return
+        family = socket.AF_INET6 if ":" in self.settings.host else socket.AF_INET
+        self._listener = self._held.enter_context(socket.create_server(address, family=family, backlog=1))
+
+    def read(self) -> list[Frames]:
+        if self._listener:
+            if not _is_readable(self._listener, WAIT_S):
+                return []
+            with self._listener:  # one device at a time
+                self._adopt(self._listener.accept()[0])
+            self._listener = None
+        return super().read()
+
+    def _adopt(self, connection: socket.socket) -> None:
+        self._descriptor = self._held.enter_context(connection).fileno()
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for name, value in _KEEPALIVE.items():
+            if hasattr(socket, name):
+                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+        connection.sendall(self.settings.send.encode())
+        self.parser.reset()
+
+    def _at_end(self) -> list[Frames]:
+        raise OSError("the device closed the connection")
+
+
+class StdinSource(_StreamSource):
+    class Settings(ParsedSource.Settings):
+        live: bool = False  # by default the writer of the pipe waits, as a file does
+
+        def claims(self) -> list[str]:
+            return ["standard input"]
+
+    _ended = False
+
+    def __init__(self, settings: Any, kind: SignalKind | None = None) -> None:
+        super().__init__(settings, kind)
+        self._descriptor = 0
+        self.live = self.timed = settings.live
+
+    def _at_end(self) -> list[Frames]:
+        if self._ended:
+            raise EOFError
+        self._ended = True
+        return self.parser.pause() + self.parser.feed_whole([])  # the last line needs no line end
