@@ -117,8 +117,8 @@ class Archive:
         scans = range(head.scans.start - self.first_scan, head.scans.stop - self.first_scan)
         if head.source != self.source or (self.packets and scans.start < self.packets[-1].scans.stop):
             raise SigedgeError(
-                f"The packet at byte {record.span.start:,} does not follow from those before it: two archives "
-                "are joined, or packets are out of order. Split the file there, and decompress each part."
+                f"The packet at byte {record.span.start:,} does not follow from those before it: "
+                "two archives are joined, or packets are out of order. Split the file there."
             )
         self._note_missing(scans.start)
         self.packets.append(Packet(record, scans))

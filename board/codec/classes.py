@@ -1,4 +1,6 @@
-"""Sorts the segments of scans by liveliness, so that echoes and the noise between them are predicted apart."""
+"""Sorts the segments of scans into classes, so that echoes and the noise between them are predicted apart."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,30 +12,46 @@ MAX_CLASSES = 8
 _SAMPLES_TO_A_CLASS = 16384  # fewer would not repay its weights
 
 
-def classify(values: Array, bound: int) -> tuple[Array, int, Array]:
-    """Of int32 [scans, samples]: each segment's class, the number of classes, and each segment's liveliness."""
-    liveliness = _liveliness(values, 0.3 + bound / 2)
+@dataclass(frozen=True)
+class Classes:
+    of_segments: Array  # int32 [scans, segments]
+    liveliness: Array  # float32 [scans, segments]
+    predicted: range  # the classes that need weights
+
+
+def classify(values: Array, bound: int) -> Classes:
+    """Of int32 [scans, samples], by liveliness.
+
+    Segments that stay within `bound` of 0 cost nothing without a predictor, while one that is fed its own
+    rounded output can ring. If they are common they get class 0.
+    """
+    liveliness, silent = _survey(values, bound)
+    first = int(np.count_nonzero(silent) > silent.size // 10)
     if values.size < _SAMPLES_TO_A_CLASS:
-        return np.zeros(liveliness.shape, np.int32), 1, liveliness
+        return Classes((~silent * first).astype(np.int32), liveliness, range(first, first + 1))
     octaves = np.log2(liveliness)
     ranked = np.sort(octaves, axis=None)
     quiet, loud = ranked[len(ranked) // 10], ranked[-1 - len(ranked) // 200]
-    count = (
-        int(min(values.size // _SAMPLES_TO_A_CLASS, max(1.5 * (loud - quiet - 1.5), 0), MAX_CLASSES - 1)) + 1
-    )
-    classes = np.clip((octaves - quiet) * (count / (loud - quiet + 1e-3)), 0, count - 1)
-    return classes.astype(np.int32), count, liveliness
+    # Steady noise alone spreads over an octave and a half.
+    worthwhile = max(1.5 * (loud - quiet - 1.5), 0)
+    count = int(min(values.size // _SAMPLES_TO_A_CLASS, worthwhile, MAX_CLASSES - 1 - first)) + 1
+    classes = np.clip((octaves - quiet) * (count / (loud - quiet + 1e-3)), 0, count - 1).astype(np.int32)
+    return Classes((classes + 1) * ~silent if first else classes, liveliness, range(first, first + count))
 
 
 @kernel
-def _liveliness(values: Array, floor: float) -> Array:
-    """The mean step between neighbouring samples in each segment, plus `floor`."""
+def _survey(values: Array, bound: int) -> tuple[Array, Array]:
+    """For each segment, the mean step between its samples over a floor, and whether it is silent."""
     scans, samples = values.shape
-    means = np.empty((scans, -(-samples // SEGMENT)), np.float32)
+    liveliness = np.empty((scans, -(-samples // SEGMENT)), np.float32)
+    silent = np.empty(liveliness.shape, np.bool_)
     for scan in range(scans):
-        for segment in range(means.shape[1]):
-            part, total = values[scan, segment * SEGMENT : (segment + 1) * SEGMENT + 1], 0
+        for segment in range(liveliness.shape[1]):
+            part = values[scan, segment * SEGMENT : (segment + 1) * SEGMENT + 1]
+            total, largest = 0, abs(part[-1])
             for index in range(len(part) - 1):
                 total += abs(part[index + 1] - part[index])
-            means[scan, segment] = total / len(part) + floor
-    return means
+                largest = max(largest, abs(part[index]))
+            liveliness[scan, segment] = total / len(part) + 0.3 + bound / 2
+            silent[scan, segment] = largest <= bound
+    return liveliness, silent

@@ -136,7 +136,7 @@ def _record_at(data: memoryview, start: int) -> Record | None:
         return None
     if version != FORMAT_VERSION:
         raise SigedgeError(
-            f"The archive has format {version}, and this sigedge reads format {FORMAT_VERSION}. Upgrade sigedge."
+            f"The archive has format {version}, and this sigedge reads {FORMAT_VERSION}. Upgrade sigedge."
         )
     head = data[start + 7 : body_start - 4]
     reader = Reader(head)

@@ -44,7 +44,7 @@ def as_scans(values: ArrayLike, axis: int) -> tuple[Array, Source]:
         raise SigedgeError(f"axis is {axis}, but the scans have shape {array.shape}. Name one of their axes.")
     if axis % rank != rank - 1:
         array = np.moveaxis(array, axis, -1)
-    source = Source(array.dtype, array.shape, axis % rank)
+    source = Source(array.dtype, array.shape, int(axis) % rank)
     if source.samples > MAX_PACKET_SAMPLES:
         raise SigedgeError(
             f"A scan has {source.samples:,} samples, and the limit is {MAX_PACKET_SAMPLES:,}. "
@@ -107,7 +107,7 @@ class CodecStream:
     """Scans in, whole packets out. Any run of them, after `preamble`, is an archive."""
 
     def __init__(self, encoder: Encoder) -> None:
-        self.preamble = 2 * encoder.decoder_record  # the first output begins with it
+        self.preamble = self._unsent_preamble = 2 * encoder.decoder_record  # the first output begins with it
         self._encoder = encoder
         self._source: Source | None = None
         self._waiting = np.empty((0, 0))  # room for one packet
@@ -118,7 +118,8 @@ class CodecStream:
         rows = self._checked(scans)
         size, full = len(self._waiting), []
         while len(rows):
-            taken, rows = np.split(rows, [size - self._waiting_scans])
+            room = size - self._waiting_scans
+            taken, rows = rows[:room], rows[room:]
             self._waiting[self._waiting_scans :][: len(taken)] = taken
             self._waiting_scans += len(taken)
             if self._waiting_scans == size:
@@ -150,10 +151,12 @@ class CodecStream:
         if not packets:
             return b""
         assert self._source is not None
-        start, jobs = b"" if self._sent_scans else self.preamble, []
+        jobs = []
         for scans in packets:
             jobs.append(
                 (PacketHead(self._source, range(self._sent_scans, self._sent_scans + len(scans))), scans)
             )
             self._sent_scans += len(scans)
-        return start + self._encoder.packets(jobs)
+        sent = self._unsent_preamble + self._encoder.packets(jobs)
+        self._unsent_preamble = b""
+        return sent

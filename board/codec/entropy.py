@@ -5,9 +5,8 @@ suggest. Each table starts as a two-sided geometric distribution of that size, a
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
-from sigedge.board.codec.kernel import inlined, kernel
+from sigedge.board.codec.kernel import inlined, int64, kernel, leading_zeros
 from sigedge.core.arrays import Array
 
 MAX_TOKENS = 124  # enough for any int32
@@ -136,7 +135,7 @@ def _code(  # noqa: C901 - one loop for both directions, so that they cannot dri
         _weigh_far(sums[: len(part)], sizes, reach + start, far_offsets, far_weights)
         if not decoding:  # an encoder knows the values, so it can weigh the near ones in bulk too
             for index in range(len(part)):
-                part_sizes[index] = min(abs(np.int64(part[index])) >> shift, MAX_SIZE)
+                part_sizes[index] = min(abs(int64(part[index])) >> shift, MAX_SIZE)
             before = sizes[reach + start - 2 :]
             for index in range(len(part)):
                 near = second_weight * before[index] + last_weight * before[index + 1]
@@ -162,15 +161,15 @@ def _code(  # noqa: C901 - one loop for both directions, so that they cannot dri
             if decoding:
                 token = number = 0
                 if low >= width * tables[u(table + _EDGES + 1)]:
-                    place = np.int64(u(low) // u(width))
+                    place = int64(u(low) // u(width))
                     if place > 65535:
                         return -1
-                    token = np.int64(tables[u(table + _SHORTCUTS + (place >> 10))])
+                    token = int64(tables[u(table + _SHORTCUTS + (place >> 10))])
                     while tables[u(table + _EDGES + token + 1)] <= place:
                         token += 1
                     number = _first_of(token)
             else:
-                number = np.int64(part[index]) << 1 ^ np.int64(part[index]) >> 63
+                number = int64(part[index]) << 1 ^ int64(part[index]) >> 63
                 token = token_of(number)
             edge = tables[u(table + _EDGES + token)]
             low += -width * edge if decoding else width * edge
@@ -191,7 +190,7 @@ def _code(  # noqa: C901 - one loop for both directions, so that they cannot dri
                 raw_bits -= bits
                 width >>= bits
                 if decoding:
-                    piece = np.int64(u(low) // u(width))
+                    piece = int64(u(low) // u(width))
                     if piece >> bits:
                         return -1
                     low -= width * piece

@@ -3,7 +3,8 @@
 import numpy as np
 
 from sigedge.board.codec.planes import Layout, get_plane, put_plane
-from sigedge.board.codec.prediction import LIMIT, Prediction, get_predicted
+from sigedge.board.codec.prediction import LIMIT, get_predicted
+from sigedge.board.codec.prediction_fit import Fit
 from sigedge.board.codec.wire import Reader, Writer, require
 from sigedge.core.arrays import Array
 
@@ -30,7 +31,7 @@ def get_exact(source: Reader, scans: int, samples: int, dtype: np.dtype) -> Arra
 
 def typical_value(values: Array) -> np.generic:
     """One of the values, near their median."""
-    sample = np.sort(_some(values, 255))
+    sample = np.sort(_some(values, 1023))
     return sample[len(sample) // 2]
 
 
@@ -48,7 +49,7 @@ def code_step(values: Array) -> float:
 
 
 def _some(values: Array, count: int) -> Array:
-    return values.flat[:: values.size // count | 1]
+    return values.reshape(-1)[:: values.size // count | 1]
 
 
 def _unsigned(values: Array) -> Array:
@@ -64,12 +65,12 @@ def _put_integers(out: Writer, values: Array) -> None:
         factor = np.gcd.reduce(codes, axis=None) if (codes % factor).any() else factor
         codes //= factor
     low_bits = max(int(codes.max()).bit_length() - LIMIT.bit_length() + 1, 0)
-    high = (codes >> kind(low_bits) if low_bits else codes).astype(np.int32)
+    high = (codes >> kind(low_bits) if low_bits else codes).astype(np.int32, order="C")
     middle = int(typical_value(high))
     out.array(least, values.dtype)
-    out.count(factor, low_bits, middle)
+    out.count(int(factor), low_bits, middle)
     high -= middle
-    Prediction(high, 0).put(out)
+    Fit(high, 0).encode(0).put(out)
     if low_bits:
         _put_bits(out, codes & kind((1 << low_bits) - 1))
 
@@ -126,9 +127,9 @@ def _evenly_spaced(ends: Array, codes: Array, last: int) -> tuple[Array, Array]:
 def _put_floats(out: Writer, values: Array) -> None:
     """The leading bits are predicted as a fixed-point number. The bits that it misses follow."""
     exponent = int(np.frexp(np.abs(values).max())[1]) - min(np.finfo(values.dtype).nmant + 1, 24)
-    leading = np.ldexp(values.astype(np.float64), -exponent).astype(np.int32)
+    leading = np.ldexp(values.astype(np.float64), -exponent).astype(np.int32, order="C")
     out.signed(exponent)
-    Prediction(leading, 0).put(out)
+    Fit(leading, 0).encode(0).put(out)
     rough, groups = _fixed_point(leading, exponent, values.dtype)
     _put_bits(out, _unsigned(values) ^ rough, groups)
 

@@ -38,7 +38,7 @@ def compress_file(
     progress: Progress = silent,
     **reading: Any,
 ) -> None:
-    """Archive a file's scans under `options`, and the rest of it exactly. `drop` lets go what cannot be kept."""
+    """Archive a file's scans under `options`, and the rest exactly. `drop` lets go what cannot be kept."""
     if not isinstance(codec, Codec):
         raise SigedgeError(f"The model {codec.manifest.name} is no codec. Use one, such as ultrasound.")
     refuse_overwriting(target, [source])

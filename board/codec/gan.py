@@ -26,7 +26,7 @@ class Gan:
     decoder: CarriedDecoder
 
     def encode(self, signal: Array, fixed_rate: bool) -> "GanLayer":
-        layer = GanLayer.blank(self.decoder, *signal.shape, fixed_rate)
+        layer = GanLayer.blank(self.decoder, len(signal), signal.shape[1], fixed_rate)
         for scans, samples, frames, piece in _batches(*signal.shape):
             levelled, layer.levels[scans, piece] = level(signal[scans, samples])
             latents = self.encoder(levelled)
@@ -74,7 +74,7 @@ class GanLayer:
         name = source.array(NAME_BYTES, np.uint8).tobytes()
         require(name in decoders, "both copies of its decoder are lost")
         layer = GanLayer.blank(decoders[name], scans, samples, bool(source.count(1)))
-        layer.levels.flat = source.finite(layer.levels.size, np.float16)
+        layer.levels[:] = source.finite(layer.levels.size, np.float16).reshape(layer.levels.shape)
         least, most, places = layer._alphabet()
         if layer.fixed_rate:
             bits = np.unpackbits(source.array(-(-layer.codes.size * len(places) // 8), np.uint8))

@@ -4,8 +4,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
+from numba.cpython.unsafe import numbers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Inside a kernel these give machine numbers, which mix freely with Python's, whatever their stubs say.
+int64: Any = np.int64
+float32: Any = np.float32
+leading_zeros: Any = numbers.leading_zeros
 
 
 def kernel(function: Function) -> Function:
@@ -22,7 +29,7 @@ def inlined(function: Function) -> Function:
 
 
 def summing_kernel(function: Function) -> Function:
-    """A kernel that may reorder float sums to vectorise them. For the encoder alone."""
+    """A kernel that may reorder float sums to vectorise them, so its last bits differ between machines."""
     compile_ = numba.njit(
         cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
     )

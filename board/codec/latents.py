@@ -13,13 +13,14 @@ def level(scans: Array) -> tuple[Array, Array]:
 
     Also returns each scan's offset and gain, float16 [n, 2].
     """
-    offsets = scans.mean(axis=1, keepdims=True).astype(np.float16)
-    centred = scans - offsets
-    gains = np.maximum(np.abs(centred).max(axis=1, keepdims=True), 1e-4).astype(np.float16)
     count, samples = scans.shape
+    levels = np.empty((count, 2), np.float16)
+    levels[:, 0] = scans.sum(axis=1) / samples
+    centred = scans - levels[:, :1]
+    levels[:, 1] = np.maximum(np.abs(centred).max(axis=1), 1e-4)
     levelled = np.zeros((count, 1, samples + -samples % FRAME_SAMPLES), np.float32)
-    np.divide(centred, gains, out=levelled[:, 0, :samples], casting="same_kind")
-    return levelled, np.hstack([offsets, gains])
+    np.divide(centred, levels[:, 1:], out=levelled[:, 0, :samples])
+    return levelled, levels
 
 
 def unlevel(levelled: Array, levels: Array) -> Array:
@@ -35,7 +36,7 @@ def quantise(latents: Array, codebooks: Array | None) -> Array:
     Without them each dimension is rounded by itself.
     """
     if codebooks is None:
-        return np.rint(np.clip(latents, -1, 1) * SCALAR_LEVELS).astype(np.int32)
+        return np.rint(latents.clip(-1, 1) * SCALAR_LEVELS).astype(np.int32)
     left, codes = latents.transpose(0, 2, 1), []
     for book in codebooks:
         codes.append(np.argmin(np.sum(book**2, axis=1) - 2 * left @ book.T, axis=-1))

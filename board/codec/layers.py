@@ -7,6 +7,7 @@ import numpy as np
 
 from sigedge.board.codec.gan import GanLayer
 from sigedge.board.codec.network import CarriedDecoder
+from sigedge.board.codec.planes import Layout, get_plane, put_plane
 from sigedge.board.codec.prediction import Prediction, get_predicted
 from sigedge.board.codec.scaling import Scaling
 from sigedge.board.codec.transform import TransformLayer
@@ -18,6 +19,7 @@ Base = TransformLayer | GanLayer | None
 # A section starts with the number of its kind.
 SECTION_KINDS = ("lossless", "prediction", "transform", "GAN")
 EXACT, _PREDICTION, _TRANSFORM, _GAN = range(4)
+_NO_RESIDUAL, _PREDICTED, _PLAIN = range(3)
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Residual:
     """What the base layer leaves, in whole `unit`s. No float reaches its coder, so it decodes anywhere."""
 
     unit: float
-    prediction: Prediction
+    units: Prediction | Array
 
 
 @dataclass(frozen=True)
@@ -45,17 +47,16 @@ class Layers:
         self.scaling.put(out)
         if self.base:
             self.base.put(out)
-        out.count(self.residual is not None)
-        if self.residual:
-            out.array(self.residual.unit, np.float64)
-            self.residual.prediction.put(out)
-
-
-def add_residual(base_signal: Array | None, units: Array, unit: float) -> Array:
-    signal = units * unit
-    if base_signal is not None:
-        signal += base_signal[:, : units.shape[1]]
-    return signal
+        if self.residual is None:
+            out.count(_NO_RESIDUAL)
+            return
+        units = self.residual.units
+        out.count(_PREDICTED if isinstance(units, Prediction) else _PLAIN)
+        out.array(self.residual.unit, np.float64)
+        if isinstance(units, Prediction):
+            units.put(out)
+        else:
+            put_plane(out, units)
 
 
 def get_layers(
@@ -72,8 +73,12 @@ def get_layers(
         signal = TransformLayer.get(source, scans, samples).decode()
     elif kind == _GAN:
         signal = GanLayer.get(source, scans, samples, decoders).decode()
-    if source.count(1, least=int(signal is None)):
+    if residual := source.count(_PLAIN, least=int(signal is None)):
         unit = float(source.finite(1, np.float64)[0])
-        signal = add_residual(signal, get_predicted(source, scans, samples), unit)
+        plain = residual == _PLAIN
+        rest = unit * (
+            get_plane(source, Layout(scans, samples)) if plain else get_predicted(source, scans, samples)
+        )
+        signal = rest if signal is None else rest + signal[:, :samples]
     assert signal is not None
     return scaling.restore(signal[:, :samples])

@@ -9,8 +9,9 @@ from sigedge.board.codec import gan as gan_layer
 from sigedge.board.codec import transform
 from sigedge.board.codec.gan import Gan, GanLayer
 from sigedge.board.codec.kernel import kernel
-from sigedge.board.codec.layers import Layers, Residual, add_residual
-from sigedge.board.codec.prediction import LIMIT, Prediction
+from sigedge.board.codec.layers import Layers, Residual
+from sigedge.board.codec.prediction import LIMIT
+from sigedge.board.codec.prediction_fit import Fit
 from sigedge.board.codec.quantiser import Quantiser
 from sigedge.board.codec.scaling import Scaled
 from sigedge.board.codec.transform import TransformLayer
@@ -19,9 +20,13 @@ from sigedge.core.arrays import Array
 
 _UNITS_IN_BOUND = 64  # the residual layer's grid is this much finer than its error, where the range allows
 _MAX_ATTEMPTS = 12
+_PREDICT_FROM_SAMPLES = 2048  # on less of a GAN's residual, a predictor does not repay its weights
 # Gaussian errors of these spreads have these mean squares once the decoder has rounded them.
 _SPREADS = np.array([0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.7])
 _ROUNDED_SQUARES = np.array([0, 0.00086, 0.0124, 0.0455, 0.0956, 0.1532, 0.2118, 0.3254, 0.5733])
+
+# Makes layers whose squared error is roughly the given factor times the one aimed at.
+Attempt = Callable[[float], Layers]
 
 
 def preview(scaled: Scaled, gan: Gan) -> Layers:
@@ -37,9 +42,9 @@ def within_bound(scaled: Scaled, bound: float, gan: Gan | None) -> Layers | None
     if rest.alone and rest.alone.max_error <= bound:
         return rest.alone
     if scaling.is_integer and rest.base is None and scaling.scale <= LIMIT:
-        found = rest.layers(rest.predicted(1 / scaling.scale, int(allowed * scaling.scale)))
-    elif residual := rest.within((allowed - 2 * scaling.rounding_margin - rest.margin) * (1 - 1e-6)):
-        found = rest.layers(residual)
+        found = rest.predicted(1 / scaling.scale, int(allowed * scaling.scale))(1)
+    elif attempt := rest.within((allowed - 2 * scaling.rounding_margin - rest.margin) * (1 - 1e-6)):
+        found = attempt(1)
     else:
         return None
     return found if found.max_error <= bound else None
@@ -57,15 +62,8 @@ def within_mean_square(scaled: Scaled, mean_square: float, gan: Gan | None) -> L
     rest = _Rest(scaled, gan if spread > 8 * gan_layer.MARGIN else None)
     if rest.alone and rest.alone.squared_errors.sum() <= allowed:
         return rest.alone
-    first = rest.within(math.sqrt(3) * spread)  # errors spread evenly up to this
-    if first is None:
-        return None
-
-    def attempt(factor: float) -> Layers:
-        bound = min(max(round(first.prediction.bound * math.sqrt(factor)), 1), LIMIT)
-        return rest.layers(Residual(first.unit, first.prediction.with_bound(bound)))
-
-    return _search(attempt, allowed, scaled.count)
+    attempt = rest.within(math.sqrt(3) * spread)  # errors spread evenly up to this
+    return _search(attempt, allowed, scaled.count) if attempt else None
 
 
 def _before_rounding(mean_square: float) -> float:
@@ -74,12 +72,12 @@ def _before_rounding(mean_square: float) -> float:
     return float(np.interp(mean_square, _ROUNDED_SQUARES, _SPREADS)) ** 2
 
 
-def _search(attempt: Callable[[float], Layers], allowed: float, samples: float) -> Layers | None:
-    """The attempt closest under `allowed`. The argument of `attempt` roughly scales its squared error."""
+def _search(attempt: Attempt, allowed: float, samples: float) -> Layers | None:
+    """The attempt closest under `allowed`."""
     best, best_share, previous = None, -1.0, None
-    # 3% under is 0.13 dB, or 1% of the bytes. The error of few samples is too noisy to come that close.
-    slack = min(max(0.03, 4 / math.sqrt(samples)), 0.3)
-    level, slope = -0.4 * slack, 1.0  # logarithms
+    # 5% under is 0.2 dB, or 1.5% of the bytes. The error of few samples is too noisy to come that close.
+    slack = min(max(0.05, 8 / math.sqrt(samples)), 0.3)
+    level, slope = -0.3 * slack, 1.0  # logarithms
     for tried in range(_MAX_ATTEMPTS):
         layers = attempt(math.exp(level))
         share = layers.squared_errors.sum() / allowed
@@ -92,17 +90,19 @@ def _search(attempt: Callable[[float], Layers], allowed: float, samples: float) 
             slope = min(max((miss - previous[1]) / (level - previous[0]), 0.2), 5)
         previous = level, miss
         # Aim ever lower, so that a rough curve cannot keep every attempt over.
-        level -= min(max((miss + 0.4 * slack * 2 ** max(tried - 2, 0)) / slope, -2), 2)
+        level -= min(max((miss + 0.3 * slack * 2 ** max(tried - 2, 0)) / slope, -2), 2)
     return best
 
 
-def _transform_attempts(scaled: Scaled, spread: float) -> Callable[[float], Layers]:
+def _transform_attempts(scaled: Scaled, spread: float) -> Attempt:
     chosen, coefficients, step = choose_transform(scaled.signal, spread**2)
     quantiser = Quantiser(coefficients, chosen.block)
+    # The padding of the last block takes a part of the error: about half as much as its samples would.
+    squared_error = spread**2 * scaled.count * (1 + coefficients.size / scaled.signal.size) / 2
 
     def attempt(factor: float) -> Layers:
         nonlocal step
-        step = quantiser.step_for(factor * spread**2 * scaled.count, step)
+        step = quantiser.step_for(factor * squared_error, step)
         base = TransformLayer(chosen, step, quantiser.codes(step))
         return Layers(scaled.scaling, base, None, *scaled.errors(base.decode(), transform.MARGIN))
 
@@ -115,9 +115,7 @@ def _in_units(exact: Array, base_signal: Array | None, unit: float) -> Array:
     units = np.empty(exact.shape, np.int32)
     for scan in range(len(exact)):
         for index in range(exact.shape[1]):
-            rest = (
-                exact[scan, index] if base_signal is None else exact[scan, index] - base_signal[scan, index]
-            )
+            rest = exact[scan, index] - (0.0 if base_signal is None else base_signal[scan, index])
             rest = np.rint(rest * (1 / unit)) if rest == rest else 0.0
             units[scan, index] = np.int32(-LIMIT if rest < -LIMIT else LIMIT if rest > LIMIT else rest)
     return units
@@ -139,13 +137,26 @@ class _Rest:
                 scaled.scaling, self.base, None, *scaled.errors(self._base_signal, self.margin)
             )
 
-    def predicted(self, unit: float, bound: int) -> Residual:
-        return Residual(unit, Prediction(_in_units(self._scaled.exact, self._base_signal, unit), bound))
-
-    def within(self, error: float) -> Residual | None:
+    def within(self, error: float) -> Attempt | None:
+        """Residual layers that leave about this error at most, and exactly so for a factor of 1."""
+        if self.base and self._scaled.signal.size < _PREDICT_FROM_SAMPLES:
+            return lambda factor: self._rounded(2 * error * math.sqrt(factor))
         bound = min(int(error * LIMIT / 4), _UNITS_IN_BOUND)
         return self.predicted(error / (bound + 0.5), bound) if bound > 0 else None
 
-    def layers(self, residual: Residual) -> Layers:
-        signal = add_residual(self._base_signal, residual.prediction.decoded, residual.unit)
-        return Layers(self._scaled.scaling, self.base, residual, *self._scaled.errors(signal, self.margin))
+    def predicted(self, unit: float, bound: int) -> Attempt:
+        fit = Fit(_in_units(self._scaled.exact, self._base_signal, unit), bound)
+
+        def attempt(factor: float) -> Layers:
+            prediction = fit.encode(min(max(round(bound * math.sqrt(factor)), min(bound, 1)), LIMIT))
+            return self._layers(Residual(unit, prediction), prediction.decoded)
+
+        return attempt
+
+    def _rounded(self, unit: float) -> Layers:
+        units = _in_units(self._scaled.exact, self._base_signal, unit)
+        return self._layers(Residual(unit, units), units)
+
+    def _layers(self, residual: Residual, decoded_units: Array) -> Layers:
+        errors = self._scaled.errors(self._base_signal, self.margin, decoded_units, residual.unit)
+        return Layers(self._scaled.scaling, self.base, residual, *errors)

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sigedge.board.codec.kernel import summing_kernel
+from sigedge.board.codec.kernel import float32, summing_kernel
 from sigedge.board.codec.products import times
 from sigedge.board.codec.wire import Reader, Writer
 from sigedge.core.arrays import Array
@@ -86,19 +86,19 @@ def _windows(features: Array, channels: int, width: int) -> Array:
 @summing_kernel
 def _expm1(value: float) -> float:
     """Of a value up to 0, to float32's precision, in a form that vectorises: a series, doubled six times."""
-    one, small = np.float32(1), (value if value > -20 else np.float32(-20)) * np.float32(1 / 64)
-    series = one + small * np.float32(1 / 5) * (one + small * np.float32(1 / 6))
-    series = one + small * np.float32(1 / 3) * (one + small * np.float32(1 / 4) * series)
-    result = small * (one + small * np.float32(1 / 2) * series)
+    one, small = float32(1), (value if value > -20 else float32(-20)) * float32(1 / 64)
+    series = one + small * float32(1 / 5) * (one + small * float32(1 / 6))
+    series = one + small * float32(1 / 3) * (one + small * float32(1 / 4) * series)
+    result = small * (one + small * float32(1 / 2) * series)
     for _ in range(6):
-        result *= result + np.float32(2)
+        result *= result + float32(2)
     return result
 
 
 @summing_kernel
 def _tanh(value: float) -> float:
-    below = _expm1(np.float32(-2) * abs(value))
-    return (below if value < 0 else -below) / (np.float32(2) + below)
+    below = _expm1(float32(-2) * abs(value))
+    return (below if value < 0 else -below) / (float32(2) + below)
 
 
 @summing_kernel
@@ -111,7 +111,7 @@ def _elu(features: Array) -> None:
 @summing_kernel
 def _add_memory(features: Array, all_gates: Array, weights: Array) -> None:
     """Add an LSTM's output to `features`. The gates are input, forget, cell and output."""
-    width, half = len(weights), np.float32(0.5)
+    width, half = len(weights), float32(0.5)
     gates, slopes = np.empty(4 * width, np.float32), np.full(4 * width, half)
     let_in, keep, fresh, let_out = gates[:width], gates[width:], gates[2 * width :], gates[3 * width :]
     slopes[2 * width : 3 * width] = 1
@@ -125,9 +125,7 @@ def _add_memory(features: Array, all_gates: Array, weights: Array) -> None:
                 for gate in range(4 * width):
                     gates[gate] += activity * weights[unit, gate]
             for gate in range(4 * width):  # a sigmoid is a tanh of half the slope, moved up
-                gates[gate] = slopes[gate] * _tanh(slopes[gate] * gates[gate]) + (
-                    np.float32(1) - slopes[gate]
-                )
+                gates[gate] = slopes[gate] * _tanh(slopes[gate] * gates[gate]) + (float32(1) - slopes[gate])
             for unit in range(width):
                 cell[unit] = keep[unit] * cell[unit] + let_in[unit] * fresh[unit]
                 hidden[unit] = let_out[unit] * _tanh(cell[unit])

@@ -70,7 +70,7 @@ class Options:
         gate = self.gate if isinstance(self.gate, tuple | list) else ()
         if len(gate) != 2 or not all(isinstance(one, Integral) for one in gate) or not 0 <= gate[0] < gate[1]:
             raise SigedgeError(
-                f"gate is {self.gate!r}. Give its first sample and the one after its last, such as (100, 400)."
+                f"gate is {self.gate!r}. Give its first sample and the one after its last, as in (100, 400)."
             )
         if self.snr_db is None:
             raise SigedgeError("A gate says where snr_db must hold. Give snr_db too, or leave the gate out.")

@@ -28,6 +28,7 @@ def encode_packet(scans: Array, options: Options, gan: Gan | None) -> bytearray:
     out = Writer()
     if not scans.size:
         return out.data
+    _keep_heap(scans.size)
     scans = np.ascontiguousarray(scans, scans.dtype.newbyteorder("="))
     gaps = _gaps(scans, options.lossless)
     values = scans
@@ -51,6 +52,7 @@ def decode_packet(
     payload: memoryview, scans: int, samples: int, dtype: np.dtype, decoders: Mapping[bytes, CarriedDecoder]
 ) -> Array:
     """[scans, samples] in native byte order."""
+    _keep_heap(scans * samples)
     dtype = dtype.newbyteorder("=")
     _, gap_bytes, sections = _parts(payload, scans, samples, dtype)
     parts = []
@@ -74,6 +76,14 @@ def describe_packet(
     """Its quality and the kind of each section, without decoding it."""
     quality, _, sections = _parts(payload, scans, samples, dtype)
     return quality, [SECTION_KINDS[kind] for _, kind, _ in sections]
+
+
+def _keep_heap(samples: int) -> None:
+    """Between packets glibc gives scratch memory back, and faulting it in again takes a third of the time.
+
+    It keeps twice the largest block, up to 32 MiB, that it has seen freed. So one is freed here, unused.
+    """
+    np.empty(min(64 * samples, 30 << 20), np.uint8)
 
 
 def _parts(

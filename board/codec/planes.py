@@ -14,7 +14,7 @@ from sigedge.board.codec.entropy import (
     encode_values,
     token_of,
 )
-from sigedge.board.codec.kernel import summing_kernel
+from sigedge.board.codec.kernel import int64, summing_kernel
 from sigedge.board.codec.wire import Reader, Writer, require
 from sigedge.core.arrays import Array
 
@@ -92,7 +92,7 @@ def _largest_and_mean(values: Array) -> tuple[int, int]:
     """Of the numbers that the coder makes of the values, by folding in their signs."""
     largest = total = 0
     for index in range(len(values)):
-        number = np.int64(values[index]) << 1 ^ np.int64(values[index]) >> 63
+        number = int64(values[index]) << 1 ^ int64(values[index]) >> 63
         largest, total = max(largest, number), total + number
     return largest, total // len(values)
 
@@ -120,7 +120,7 @@ def _fit_weights(values: Array, layout: Layout, shift: int) -> Array:
 
 
 def _sample(values: Array, wanted: int) -> tuple[Array, Array]:
-    """Places, and how many values each stands for. Zeros are sampled apart, because the others can be rare."""
+    """Places, and how many values each stands for. Zeros are sampled apart, as the others can be rare."""
     spread = (np.arange(wanted) + np.arange(wanted) * 0.618034 % 1) / wanted
     others = np.flatnonzero(values != 0)
     anywhere = (spread * len(values)).astype(np.int64)
@@ -132,7 +132,7 @@ def _sample(values: Array, wanted: int) -> tuple[Array, Array]:
 
 @summing_kernel
 def _size(values: Array, place: int, shift: int) -> int:
-    return min(abs(np.int64(values[place])) >> shift, MAX_SIZE) if place >= 0 else 0
+    return min(abs(int64(values[place])) >> shift, MAX_SIZE) if place >= 0 else 0
 
 
 @summing_kernel

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sigedge.board.codec.kernel import summing_kernel
+from sigedge.board.codec.kernel import float32, summing_kernel
 from sigedge.core.arrays import Array
 
 # A coefficient is dropped below a share of the step that grows as its neighbours get smaller: a lone one
@@ -19,55 +19,63 @@ class Quantiser:
     def __init__(self, coefficients: Array, stride: int) -> None:
         self._shape = coefficients.shape
         self._coefficients = coefficients.ravel()
-        self._last_steps = _last_steps(self._coefficients, stride, self._shape[1])
+        self._last_steps = _last_steps(coefficients, stride).ravel()
 
     def step_for(self, squared_error: float, guess: float) -> float:
         """About the largest step whose squared errors add up to `squared_error`."""
         step, slope, previous = guess, 1.2, None
         for _ in range(8):
-            found = _squared_error(self._coefficients, self._last_steps, np.float32(step))
+            found = _squared_error(self._coefficients, self._last_steps, float32(step))
             miss = math.log((found + 1e-30) / squared_error)
-            if abs(miss) < 1e-3:
+            if abs(miss) < 3e-3:
                 break
             if previous:
                 slope = min(max((miss - previous[1]) / math.log(step / previous[0]), 0.05), 2.5)
             previous = step, miss
             step *= math.exp(-min(max(miss / slope, -1), 1))
-        return float(np.float32(step))
+        return float(float32(step))
 
     def codes(self, step: float) -> Array:
-        return _codes(self._coefficients, self._last_steps, np.float32(step)).reshape(self._shape)
+        return _codes(self._coefficients, self._last_steps, float32(step)).reshape(self._shape)
 
 
 @summing_kernel
-def _last_steps(coefficients: Array, stride: int, columns: int) -> Array:
+def _last_steps(coefficients: Array, stride: int) -> Array:
     """The largest step at which each coefficient is kept."""
-    reach = max(stride, columns)
-    sizes = np.zeros(len(coefficients) + 2 * reach, np.float32)
-    own = sizes[reach:]
-    for index in range(len(coefficients)):
-        own[index] = abs(coefficients[index])
-    left, right = sizes[reach - 1 :], sizes[reach + 1 :]
-    earlier, later = sizes[reach - stride :], sizes[reach + stride :]
-    above, below = sizes[reach - columns :], sizes[reach + columns :]
-    steps = np.empty_like(coefficients)
-    for index in range(len(coefficients)):
-        around = left[index] + right[index] + earlier[index] + later[index] + above[index] + below[index]
-        company = np.float32(_COMPANY / 6) * around / (own[index] + np.float32(1e-30))
-        alone = np.float32(_DROP_ALONE - _DROP_AMONG_LARGE) / (np.float32(1) + company * company)
-        steps[index] = own[index] / (np.float32(_DROP_AMONG_LARGE) + alone)
+    rows, columns = coefficients.shape
+    steps, nothing = np.empty_like(coefficients), np.zeros(columns, np.float32)
+    earlier = np.zeros(columns + 2 * stride, np.float32)
+    left, own, right, later = (
+        earlier[stride - 1 :],
+        earlier[stride:],
+        earlier[stride + 1 :],
+        earlier[2 * stride :],
+    )
+    for row in range(rows):
+        above, below = (
+            coefficients[row - 1] if row else nothing,
+            coefficients[row + 1] if row + 1 < rows else nothing,
+        )
+        for index in range(columns):
+            own[index] = abs(coefficients[row, index])
+        for index in range(columns):
+            around = left[index] + right[index] + earlier[index] + later[index]
+            company = float32(_COMPANY / 6) * (around + abs(above[index]) + abs(below[index]))
+            alone, among = own[index] * own[index], company * company + float32(1e-30)
+            shares = float32(_DROP_ALONE) * alone + float32(_DROP_AMONG_LARGE) * among
+            steps[row, index] = own[index] * (alone + among) / shares
     return steps
 
 
 @summing_kernel
 def _rounded(coefficient: float, last_step: float, step: float) -> float:
-    code = np.floor(abs(coefficient) * (np.float32(1) / step) + np.float32(1 - _ROUND_UP_FROM))
-    return code if last_step >= step else np.float32(0)
+    code = np.floor(abs(coefficient) * (float32(1) / step) + float32(1 - _ROUND_UP_FROM))
+    return code if last_step >= step else float32(0)
 
 
 @summing_kernel
 def _squared_error(coefficients: Array, last_steps: Array, step: float) -> float:
-    total = np.float32(0)
+    total = float32(0)
     for index in range(len(coefficients)):
         error = abs(coefficients[index]) - step * _rounded(coefficients[index], last_steps[index], step)
         total += error * error

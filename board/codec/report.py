@@ -1,5 +1,6 @@
 """An archive in words."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -72,19 +73,17 @@ def _quality(qualities: Sequence[tuple[Packet, Quality]]) -> Rows:
         return rows
     rows.append(("SNR", f"{min(one.snr_db for _, one in qualities):.2f} dB in the worst packet"))
     if promise.gate:
-        rows.append(
-            ("SNR in the gate", f"{min(one.gate_snr_db for _, one in qualities):.2f} dB in the worst packet")
-        )
+        gate_db = min(one.gate_snr_db for _, one in qualities)
+        rows.append(("SNR in the gate", f"{gate_db:.2f} dB in the worst packet"))
     rows.append(("largest error", f"{max(one.max_error for _, one in qualities):.4g}"))
     packet, worst = min(qualities, key=lambda pair: pair[1].stretch_snr_db)
-    if worst.max_error:
-        stretch = (
-            f"{worst.stretch_snr_db:.1f} dB in up to {STRETCH_SAMPLES} samples from sample {worst.stretch_start} "
-            f"of scans {packet.scans.start} to {packet.scans.stop - 1}, "
-            f"whose level is {worst.stretch_level_db:+.0f} dB"
-        )
-        rows.append(("worst stretch", stretch))
-    return rows
+    stretch = (
+        f"{worst.stretch_snr_db:.1f} dB in up to {STRETCH_SAMPLES} samples "
+        f"from sample {worst.stretch_start} of scans {packet.scans.start} to {packet.scans.stop - 1}, "
+        f"whose level is {worst.stretch_level_db:+.0f} dB"
+    )
+    exact = "none: the gate is exact" if promise.gate else "none: all is exact"
+    return [*rows, ("worst stretch", exact if worst.stretch_snr_db == math.inf else stretch)]
 
 
 def _companions(variables: Variables | None) -> Rows:

@@ -19,7 +19,7 @@ from sigedge.core.simulate.ultrasound import ultrasound_scans
 
 
 class Codec(Model):
-    """Compresses scans. Only `method="gan"` uses the bundle's networks. The options are those of `Options`."""
+    """Compresses scans. Only `method="gan"` uses the bundle's networks. `Options` lists the options."""
 
     def compress(self, scans: ArrayLike, **options: Any) -> bytes:
         """An archive of an array of any rank, whose last axis holds the samples of a scan."""

@@ -13,7 +13,7 @@ from sigedge.board.codec.wire import Reader, Writer, require
 from sigedge.core.arrays import Array
 
 # Past these, squares leave float64's range, or integers lose bits in it.
-_MAX_FLOAT, _MAX_INTEGER = 1e140, 2**50
+_MAX_FLOAT, _MAX_INTEGER = 1e120, 2**50
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ class Scaling:
 
     @property
     def is_usable(self) -> bool:
-        if self.least == self.most:
-            return self.peak == 0 or self.peak < (_MAX_INTEGER if self.is_integer else _MAX_FLOAT)
-        return 1 / _MAX_FLOAT < self.peak < (_MAX_INTEGER if self.is_integer else _MAX_FLOAT)
+        return self.peak == 0 or 1 / _MAX_FLOAT < self.peak < (
+            _MAX_INTEGER if self.is_integer else _MAX_FLOAT
+        )
 
     @cached_property
     def scale(self) -> float:
@@ -88,15 +88,18 @@ class Scaled:
         self.columns = Columns(counts, means * scaling.scale + scaling.middle, scatter * scaling.scale**2)
         self.count = max(float(counts.sum()), 1)
 
-    def errors(self, decoded: Array, margin: float) -> tuple[Array, float]:
+    def errors(
+        self, base: Array | None, margin: float, units: Array | None = None, unit: float = 0.0
+    ) -> tuple[Array, float]:
         """Each column's squared error and the largest error, in the scans' units.
 
-        They are the worst that a decoder can reach whose signal is within `margin` of `decoded`.
+        They are the worst that a decoder can reach whose signal is within `margin` of `base` plus `units`
+        times `unit`. The rows of both may be longer than a scan.
         """
         one, scale = self.scaling, self.scaling.scale
         ends = (one.least - one.middle, one.most - one.middle)
         margin = (margin + one.rounding_margin) * scale
-        return _errors(self.exact, decoded, scale, ends, margin, one.is_integer)
+        return _errors(self.exact, base, units, unit, scale, ends, margin, one.is_integer)
 
 
 @summing_kernel
@@ -118,14 +121,23 @@ def _scale(values: Array, middle: float, gain: float, signal: Array) -> tuple[Ar
 
 @summing_kernel
 def _errors(
-    exact: Array, decoded: Array, scale: float, ends: tuple[float, float], margin: float, rounds: bool
+    exact: Array,
+    base: Array | None,
+    units: Array | None,
+    unit: float,
+    scale: float,
+    ends: tuple[float, float],
+    margin: float,
+    rounds: bool,
 ) -> tuple[Array, float]:
     scans, samples = exact.shape
     squares, largest = np.zeros(samples), np.zeros(samples)
     least, most = ends
     for scan in range(scans):
         for index in range(samples):
-            found, wanted = decoded[scan, index] * scale, exact[scan, index] * scale
+            found = 0.0 if base is None else base[scan, index]
+            found += 0.0 if units is None else units[scan, index] * unit
+            found, wanted = found * scale, exact[scan, index] * scale
             found = least if found < least else most if found > most else found
             low, high = found - margin, found + margin
             if rounds:

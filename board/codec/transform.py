@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from sigedge.board.codec.kernel import kernel
+from sigedge.board.codec.kernel import float32, kernel
 from sigedge.board.codec.planes import Layout, get_plane, put_plane
 from sigedge.board.codec.products import mix_rows, times
 from sigedge.board.codec.wire import Reader, Writer, require
@@ -78,7 +78,7 @@ class TransformLayer:
 
     def decode(self) -> Array:
         """float32 [scans, padded samples]."""
-        return self.transform.inverse(_occupied_band(self.codes, self.transform.block, np.float32(self.step)))
+        return self.transform.inverse(_occupied_band(self.codes, self.transform.block, float32(self.step)))
 
     def put(self, out: Writer) -> None:
         transform = self.transform
@@ -135,14 +135,14 @@ def _occupied_band(codes: Array, block: int, step: float) -> Array:
     blocks, taken = (1, codes.size) if frequencies == block else (codes.size // block, frequencies)
     for one in range(blocks):
         for index in range(taken):
-            band[u(one * taken + index)] = np.float32(flat[u(one * block + index)]) * step
+            band[u(one * taken + index)] = float32(flat[u(one * block + index)]) * step
     return band.reshape(scans, -1, frequencies)
 
 
 @kernel
 def _lap(signal: Array, keep: Array, swap: Array, direction: int) -> None:
     """Rotate each pair of samples that mirror each other about a border between blocks."""
-    half, turned = len(keep), swap * np.float32(direction)
+    half, turned = len(keep), swap * float32(direction)
     for row in range(len(signal)):
         for border in range(2 * half, signal.shape[1], 2 * half):
             for index in range(half):

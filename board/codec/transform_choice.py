@@ -36,7 +36,7 @@ def _choose_block(signal: Array, mean_squared_error: float) -> tuple[int, float]
     # Golden-ratio spacing does not fall in step with interleaved channels.
     sample = signal[(np.arange(min(max(wanted // samples, 2), scans)) * 0.618034 % 1 * scans).astype(int)]
     step = 3.5 * mean_squared_error**0.5
-    trials = {}
+    trials: dict[int, float] = {}
     for block in BLOCKS:
         spectra = along_scans(sample, block)
         if not trials:

@@ -1,9 +1,10 @@
 """Numbers and blocks of bytes, as packets store them."""
 
 import zlib
+from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
@@ -18,23 +19,28 @@ def require(condition: object, problem: str) -> None:
         raise MalformedError(problem)
 
 
+@cache
+def _little_endian(dtype: type | np.dtype) -> np.dtype:
+    return np.dtype(dtype).newbyteorder("<")
+
+
 class Writer:
     def __init__(self) -> None:
         self.data = bytearray()
 
     def count(self, *numbers: int) -> None:
         """Whole numbers from 0 up, seven bits to a byte, lowest first."""
-        for number in map(int, numbers):
+        for number in numbers:
             while number > 127:
                 self.data.append(number & 127 | 128)
                 number >>= 7
             self.data.append(number)
 
     def signed(self, *numbers: int) -> None:
-        self.count(*(2 * abs(int(number)) - (int(number) < 0) for number in numbers))
+        self.count(*(2 * abs(number) - (number < 0) for number in numbers))
 
-    def array(self, values: ArrayLike, dtype: DTypeLike) -> None:
-        self.data += np.asarray(values, np.dtype(dtype).newbyteorder("<")).tobytes()
+    def array(self, values: ArrayLike, dtype: type | np.dtype) -> None:
+        self.data += np.asarray(values, _little_endian(dtype)).tobytes()
 
     def block(self, content: bytes | bytearray) -> None:
         self.count(len(content))
@@ -66,11 +72,11 @@ class Reader:
         half, negative = divmod(self.count(2 * largest), 2)
         return -half - 1 if negative else half
 
-    def array(self, length: int, dtype: DTypeLike) -> Array:
-        stored = np.dtype(dtype).newbyteorder("<")
+    def array(self, length: int, dtype: type | np.dtype) -> Array:
+        stored = _little_endian(dtype)
         return np.frombuffer(self._take(length * stored.itemsize), stored).astype(dtype)
 
-    def finite(self, length: int, dtype: DTypeLike) -> Array:
+    def finite(self, length: int, dtype: type | np.dtype) -> Array:
         values = self.array(length, dtype)
         require(np.isfinite(values).all(), "a scale is not finite")
         return values

@@ -112,7 +112,7 @@ def _carry(autoencoder: Autoencoder, shape: CodecShape) -> bytes:
     """Round the decoder to the 16 bits that an archive stores, so that its graph computes the same."""
     decoder = autoencoder.decoder
     lstm = dict(decoder.memory.lstm.named_parameters())
-    lstm["bias_ih_l0"] += lstm["bias_hh_l0"]
+    lstm["bias_ih_l0"].add_(lstm["bias_hh_l0"])
     lstm["bias_hh_l0"].zero_()
     for weight in decoder.parameters():
         weight.copy_(weight.half())

@@ -1,0 +1,1 @@
+"""The ultrasound codec beside its peers."""

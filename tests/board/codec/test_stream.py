@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+import sigedge
+from sigedge.board.codec.container import split_records
+
+
+def streamed(codec, scans, chunk, **options):
+    stream = codec.stream(packet_scans=10, **options)
+    buffer, pieces = np.empty_like(scans[:chunk]), []
+    for start in range(0, len(scans), chunk):
+        part = scans[start : start + chunk]
+        buffer[: len(part)] = part  # as a driver that fills one buffer again and again
+        pieces.append(stream.push(buffer[: len(part)]))
+    return b"".join([*pieces, stream.flush()])
+
+
+@pytest.mark.parametrize("options", [{}, {"snr_db": 30}, {"max_error": 2, "method": "gan"}])
+def test_any_chunks_give_the_packets_of_the_whole(codec, scans, options):
+    packed = streamed(codec, scans, 48, **options)
+    assert streamed(codec, scans, 1, **options) == streamed(codec, scans, 7, **options) == packed
+    whole = codec.compress(scans, packet_scans=10, **options)
+    np.testing.assert_array_equal(sigedge.decompress(packed), sigedge.decompress(whole))
+
+
+def test_each_packet_decodes_alone_and_holds_the_snr(codec, scans, snr_db):
+    fading = scans * np.logspace(0, -4, 48)[:, None]
+    packets = split_records(streamed(codec, fading, 7, snr_db=30))
+    assert len(packets) == 5
+    for packet, original in zip(packets, np.split(fading, range(10, 48, 10)), strict=True):
+        assert snr_db(original, sigedge.decompress(packet)) >= 30
+
+
+def test_a_later_file_of_a_gan_stream_needs_only_the_preamble(codec, scans):
+    stream = codec.stream(method="gan", max_error=2)
+    assert (stream.push(scans[:20]) + stream.flush()).startswith(stream.preamble)
+    later = stream.push(scans[20:]) + stream.flush()
+    assert np.abs(sigedge.decompress(stream.preamble + later) - scans[20:]).max() <= 2
+    with pytest.raises(sigedge.SigedgeError, match="decoder"):
+        sigedge.decompress(later)
+
+
+def test_a_change_of_shape_or_type_is_refused_and_loses_nothing(codec, scans):
+    stream = codec.stream()
+    assert stream.flush() == stream.push(scans[:0]) == stream.push(scans[0]) == b""
+    for other in (scans[:, :600], scans.astype(np.float32)):
+        with pytest.raises(sigedge.SigedgeError, match="700 samples of int16"):
+            stream.push(other)
+    np.testing.assert_array_equal(sigedge.decompress(stream.flush()), scans[:1])
