@@ -23,6 +23,7 @@ from sigedge.export.precision import half
 from sigedge.export.precision.graphs import for_deployment
 from sigedge.export.precision.int8 import check_coverage
 from sigedge.export.sensitivity import Quantiser
+from sigedge.export.trials.safety import safety_problems
 
 ALLOWED_LOSS_DB: dict[Precision, float] = {"fp32": 0.1, "fp16": 0.05, "int8": 0.3}
 # The board may be off a reference by some times the error found here, within limits: (times, least, most).
@@ -121,6 +122,9 @@ class Judge:
         ]
         if too_low:
             raise SigedgeError(f"On held-out data, {'; '.join(too_low)}. A loss of {allowed} dB is allowed.")
+        with model_on(self._bundle, forms[0]) as model:
+            if problems := safety_problems(model):
+                raise SigedgeError(" ".join(problems))
         if precision == "int8":
             for name, graph in candidate.graphs.items():
                 check_coverage(graph, self.held_out.feeds[name])

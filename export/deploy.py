@@ -121,6 +121,8 @@ def _require_passed(candidate: Candidate) -> None:
         message += " Calibrate on recordings like those that it will see, or try another --calibration."
     if candidate.precision != "fp32":
         message += " --precision auto keeps whatever passes."
+    elif verdict.losses_db:
+        message += " Train the model longer, or on more varied recordings."
     raise SigedgeError(message)
 
 

@@ -38,31 +38,19 @@ def write_wheel(folder: Path) -> Path:
     members[record] = f"{listed}{record},,\n".encode()
 
     path = folder / f"{name}-py3-none-any.whl"
-    with zipfile.ZipFile(path, "w") as archive:
+    with zipfile.ZipFile(path, "w") as archive:  # not deflated: its bulk, the built-ins, already is
         for file, content in members.items():
-            archive.writestr(
-                zipfile.ZipInfo(file), content
-            )  # not deflated: the bulk, the built-ins, already is
+            archive.writestr(zipfile.ZipInfo(file), content)
     return path
 
 
 def _package_files() -> dict[str, bytes]:
     root = Path(str(resources.files("sigedge")))
-    files = {}
+    paths = []
     for parent, folders, names in os.walk(root, followlinks=True):  # in a checkout, the parts are links
-        # Only packages and their folders of data: a checkout may hold anything else.
-        folders[:] = sorted(one for one in folders if _is_shipped(Path(parent, one)))
-        is_package = "__init__.py" in names
-        for name in sorted(names):
-            if name.endswith((".py", ".typed")) or not (is_package or name.startswith(".")):
-                files[Path(parent, name).relative_to(root.parent).as_posix()] = Path(
-                    parent, name
-                ).read_bytes()
-    return files
-
-
-def _is_shipped(folder: Path) -> bool:
-    return not folder.name.startswith((".", "__"))
+        folders[:] = [one for one in folders if not one.startswith((".", "__pycache__"))]
+        paths += [Path(parent, one) for one in names if not one.startswith(".")]
+    return {path.relative_to(root.parent).as_posix(): path.read_bytes() for path in sorted(paths)}
 
 
 def _digest(content: bytes) -> str:

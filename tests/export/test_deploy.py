@@ -56,11 +56,16 @@ def test_the_layer_that_loses_the_small_peak_stays_in_float(tmp_path):
     [
         # The half that calibrates is a hundred times quieter than the half that is held out.
         (
-            toy_bundle(scopes=(), graph=toy.parse("y = Conv(x, w)", {"w": np.float32([[[0.9]]])})),
+            toy_bundle(scopes=(), graph=toy.parse("y = Conv(x, w)", {"w": np.float32([[[0.97]]])})),
             {"precision": "int8", "recordings": sines([4, 4, 400, 400])},
             r"whole falls from \d+\.\d+ to 0\.\d+ dB.*Calibrate on recordings",
         ),
         (toy_bundle(graph=toy_graph("Mul(x, x)")), {"precision": "fp16"}, r"features reaches 2\.5e\+05"),
+        (
+            toy_bundle(scopes=(), graph=toy.parse("y = Tanh(x)")),
+            {},
+            r"in fp32.*unfamiliar event.*Train the model longer",
+        ),
         (toy_bundle(scopes=("",)), {"precision": "int8"}, "no layer that may leave FP32"),
         (toy_bundle(scopes=("/singal/",)), {}, "No node of net starts with '/singal/'"),
         (toy_bundle(reference_gain=1.002), {"target": "cpu"}, "off its reference by 0.002"),
