@@ -124,7 +124,8 @@ def run_paced(seconds: float, speed: float = 1.0, progress: Progress = silent) -
     instruments = _instruments(speed)
     with _daemon(instruments) as (process_id, address, connections, subscriber):
         delays = {one["name"]: one["delay_frames"] for one in fetch_report(address)["pipelines"]}
-        by_name, memory_mb = {one.model: one for one in instruments}, []
+        by_name = {one.model: one for one in instruments}
+        memory_mb: list[float] = []
         cpu_before_s, started_s = _cpu_s(process_id), time.monotonic()
         while (elapsed_s := time.monotonic() - started_s) < seconds:
             for instrument, connection in zip(instruments, connections, strict=True):
@@ -173,7 +174,7 @@ def _daemon(
     """A running daemon's process id and monitor, its connection to each instrument, and a subscriber."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        subscriber = stack.enter_context(zmq.Context.instance().socket(zmq.SUB))
+        subscriber: zmq.Socket[bytes] = stack.enter_context(zmq.Context.instance().socket(zmq.SUB))
         subscriber.subscribe(b"")
         subscriber.linger = 0
         listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in instruments]

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sigedge.board.daemon.continuity import Continuity, Run
 from sigedge.board.daemon.sources import Frames, Source
+from sigedge.board.daemon.sources.base import completed
 from sigedge.board.daemon.tally import RECENT_S, Tally
 from sigedge.core.arrays import real_array
 from sigedge.core.errors import SigedgeError
@@ -21,17 +22,6 @@ _SILENT_S, _SILENT_FRAMES = 5.0, 10
 def clock_offset_s() -> float:
     """The time since 1970 less the monotonic clock. It changes only when the clock is set."""
     return time.time() - time.monotonic()
-
-
-def completed(signal: Signal, width: int) -> Signal:
-    """`signal` with `width`, and with as many names and units as that takes."""
-    count = width if signal.kind == "time" else 1
-    units = signal.units * count if len(signal.units) == 1 else signal.units
-    if signal.names and (len(signal.names) != width or signal.kind != "time"):
-        raise SigedgeError(f"names must be one for each of the {width} channels of a time series.")
-    if units and len(units) != count:
-        raise SigedgeError(f"units has {len(units)} entries. Give one, or one for each channel.")
-    return replace(signal, width=width, units=units)
 
 
 class Acquisition:
@@ -51,7 +41,7 @@ class Acquisition:
         """Until the data ends or `stopping` is set."""
         retry_s = _FIRST_RETRY_S
         while not self.stopping.is_set():
-            self.beat_s = started_s = time.monotonic()
+            self.beat_s, received = time.monotonic(), self._tally.counts["received_frames"]
             try:
                 self._connection()
             except EOFError:
@@ -61,8 +51,8 @@ class Acquisition:
                 self._tally.report("source", f"The source is away, and will be tried again: {cause}")
                 self.continuity.interrupt()
                 self.tried_opening.set()
-                lasted = time.monotonic() - started_s > _LONGEST_RETRY_S
-                retry_s = _FIRST_RETRY_S if lasted else min(2 * retry_s, _LONGEST_RETRY_S)
+                worked = self._tally.counts["received_frames"] > received
+                retry_s = _FIRST_RETRY_S if worked else min(2 * retry_s, _LONGEST_RETRY_S)
                 self.stopping.wait(retry_s)
 
     def _connection(self) -> None:
@@ -110,7 +100,7 @@ class Acquisition:
             self._signal = completed(self._source.signal, self._source.signal.width or values.shape[1])
         if self._signal is None or values.shape[1:] != (self._signal.width,):
             raise SigedgeError(f"It gave the shape {values.shape}, which is not [frames, channels].")
-        return frames if values is frames.values else replace(frames, values=values)
+        return replace(frames, values=values.copy())  # a driver may fill the same buffer again
 
     def _send(self, runs: Iterable[Run], time_s: float | None = None) -> None:
         for first, values, lost, flags, arrived_s in runs:
@@ -125,8 +115,7 @@ class Acquisition:
                 self._tally.count("lost_frames", lost)
                 self._tally.report("loss", "Frames were lost before they reached the daemon.", RECENT_S)
             self._heard_s, self._patience_s = time.monotonic(), _SILENT_S + 2 * span_s
-            # A driver may fill the same buffer again.
-            self._deliver(Block(self._signal, first, len(values), start_s, values.copy(), flags, arrived_s))
+            self._deliver(Block(self._signal, first, len(values), start_s, values, flags, arrived_s))
 
     def _clock_jumped(self) -> bool:
         before_s = self._offset_s

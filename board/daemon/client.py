@@ -22,7 +22,7 @@ _CONNECT_S = 10.0
 
 class _ZmqFeed:
     def __init__(self, address: str) -> None:
-        self._socket = zmq.Context.instance().socket(zmq.SUB)
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         self._socket.subscribe(b"")
         try:
             self._socket.connect(address)
@@ -49,7 +49,7 @@ class _MqttFeed:
         self._client, subscribed = broker.client(), threading.Event()
         self._client.on_connect = lambda client, *_: client.subscribe(parts.path[1:] or "sigedge/#", qos=1)
         self._client.on_subscribe = lambda *_: subscribed.set()
-        self._client.on_message = lambda _client, _data, message: self._keep(message.payload)
+        self._client.on_message = lambda _client, _data, message: self._keep(bytes(message.payload))
         broker.start(self._client)
         if not subscribed.wait(_CONNECT_S):
             self.close()

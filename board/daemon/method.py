@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,8 @@ def load_method(config: PipelineConfig) -> Method:
     with blaming(f"{key}.calibration"):
         calibration = read_calibration(settings.calibration) if settings.calibration else None
     for name in config.options:
-        if config.model is None or name in ("channels", "axis"):
+        is_misspelt = get_close_matches(name, PipelineSettings.model_fields, cutoff=0.8) and name != "sources"
+        if config.model is None or is_misspelt or name in ("channels", "axis"):
             raise unknown_key(f"{key}.{name}", PipelineSettings.model_fields)
     if config.model is None:
         return Method(None, calibration, {})

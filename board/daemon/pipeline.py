@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack
 from queue import SimpleQueue
 
-from sigedge.board.daemon.acquisition import Acquisition, completed
+from sigedge.board.daemon.acquisition import Acquisition
 from sigedge.board.daemon.config import PipelineConfig
 from sigedge.board.daemon.method import Method, load_method
 from sigedge.board.daemon.monitor.traces import Traces
@@ -15,6 +15,7 @@ from sigedge.board.daemon.settings import blaming
 from sigedge.board.daemon.sinks import sink_class
 from sigedge.board.daemon.sinks.base import Context, Sink
 from sigedge.board.daemon.sources import source_class
+from sigedge.board.daemon.sources.base import completed
 from sigedge.board.daemon.tally import RECENT_S, Tally
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.journal.blocks import Block, joined
@@ -106,6 +107,7 @@ class Pipeline:
             self.acquisition.run()
         finally:
             self.queue.close()
+            self.source.release()
 
     def _deliver(self, block: Block) -> None:
         # The input goes to the sinks from here, so that it is kept even while the model is stuck.

@@ -31,7 +31,7 @@ def fetch_report(address: str) -> Report:
 
 
 def setup_table(report: Report) -> Table:
-    rows = [
+    rows: list[tuple[str, ...]] = [
         (
             one["name"],
             one["source"],

@@ -91,4 +91,4 @@ def _envelope(line: Array) -> list[list[float | None]]:
     """The lowest and highest value of each column, so that no spike falls between two."""
     starts = np.unique(np.linspace(0, len(line), _COLUMNS, endpoint=False).astype(int))
     bounds = np.array([np.fmin.reduceat(line, starts), np.fmax.reduceat(line, starts)])
-    return np.where(np.isfinite(bounds), bounds.astype(object), None).tolist()
+    return np.ma.masked_invalid(bounds).tolist()

@@ -61,6 +61,9 @@ class Publisher(Sink):
     def send_input(self, block: Block) -> None:
         self._input = block.signal
 
+    def repeat_preamble(self) -> None:
+        self._preamble = b""
+
     def message(self, block: Block) -> bytes:
         if block.flags & Flag.RAW:
             block = replace(block, signal=self._input)

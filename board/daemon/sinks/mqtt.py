@@ -30,6 +30,7 @@ class MqttSink(Publisher):
         super().__init__(settings, context)
         self._topic = settings.topic or f"sigedge/{socket.gethostname()}/{context.tally.name}"
         self._name = "The MQTT broker at {}:{}".format(*settings.address)
+        self._problem = f"mqtt {id(self)}"
         self._unacknowledged: deque[tuple[int, int]] = deque()  # the bytes and frames of each message
         self._queued_bytes = 0
         self._changed = threading.Condition()
@@ -38,7 +39,7 @@ class MqttSink(Publisher):
         self._client.max_inflight_messages_set(_MESSAGES_IN_FLIGHT)
         self._client.on_connect = self._on_connect
         self._client.on_connect_fail = lambda *_: self._report(f"cannot be reached: {sys.exc_info()[1]}")
-        self._client.on_disconnect = lambda *_: self._refused or self._report("has closed the connection")
+        self._client.on_disconnect = self._on_disconnect
         self._client.on_publish = self._on_publish
 
     def open(self) -> None:
@@ -51,7 +52,9 @@ class MqttSink(Publisher):
                 self._changed.wait(0.1)
             if self._is_full():
                 tally.count("undelivered_frames", block.frames)
-                tally.report(f"{self._name} full", f"{self._name} is behind, so messages are lost.", RECENT_S)
+                tally.report(
+                    f"{self._problem} full", f"{self._name} is behind, so messages are lost.", RECENT_S
+                )
                 return
             self._unacknowledged.append((len(payload), block.frames))
             self._queued_bytes += len(payload)
@@ -79,7 +82,11 @@ class MqttSink(Publisher):
         if self._refused:
             self._report(f"refuses the connection ({reason}). Check credentials_file")
         else:
-            self.context.tally.clear(self._name, f"{self._name} is back.")
+            self.context.tally.clear(self._problem, f"{self._name} is back.")
+
+    def _on_disconnect(self, *_: Any) -> None:
+        if not self._refused:
+            self._report("has closed the connection")
 
     def _on_publish(self, *_: Any) -> None:
         with self._changed:
@@ -89,4 +96,4 @@ class MqttSink(Publisher):
 
     def _report(self, what: str) -> None:
         if not self._closing:
-            self.context.tally.report(self._name, f"{self._name} {what}.")
+            self.context.tally.report(self._problem, f"{self._name} {what}.")

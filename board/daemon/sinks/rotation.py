@@ -111,21 +111,21 @@ class RotatingWriter:
 
     def _begin_file(self, block: Block, data: bytes) -> None:
         self._close_file()
-        self._apply_retention()
+        data = header_bytes(block.signal) + data
+        self._apply_retention(max(self._largest_bytes, len(data)))
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(block.time_s))
         path = self.folder / f"{self._number + 1:08d}-{stamp}{SUFFIX}"
         with whole_file(path) as scratch:
-            self._size_bytes = scratch.write_bytes(header_bytes(block.signal) + data)
+            self._size_bytes = scratch.write_bytes(data)
         self._number += 1
         self._file, self._signal = path.open("ab", buffering=0), block.signal
         self._opened_s = self._synced_s = time.monotonic()
 
-    def _apply_retention(self) -> None:
-        """Makes room for one more file. The newest always stays, as it tells a restart where to go on."""
+    def _apply_retention(self, size_bytes: float) -> None:
+        """Makes room for a file of that size. The newest stays, as it tells a restart where to go on."""
         rotation = self._rotation
         if not (rotation.keep_gb or rotation.keep_files) or not self.folder.is_dir():
             return
-        size_bytes = self._largest_bytes
         for count, (_, path) in enumerate(reversed(numbered_files(self.folder)), 2):
             size_bytes += path.stat().st_size
             is_over = size_bytes > 1e9 * (rotation.keep_gb or size_bytes) or count > (

@@ -26,7 +26,8 @@ class ZmqSink(Publisher):
 
     def open(self) -> None:
         self._context = zmq.Context()
-        self._socket = self._context.socket(zmq.PUB)
+        self._socket = self._context.socket(zmq.XPUB)
+        self._socket.xpub_verbose = True
         self._socket.sndhwm = self.settings.queue_messages
         self._socket.maxmsgsize = _LARGEST_SUBSCRIPTION_BYTES
         try:
@@ -36,6 +37,9 @@ class ZmqSink(Publisher):
             raise SigedgeError(f"Cannot listen on its address: {error.strerror}. Pick another.") from error
 
     def send(self, block: Block) -> None:
+        while self._socket.poll(0):  # each subscriber's coming and going waits as a message
+            self._socket.recv()
+            self.repeat_preamble()
         self._socket.send_multipart([self.context.tally.name.encode(), self.message(block)])
 
     def close(self) -> None:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from pydantic import AliasChoices, Field
 
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Record
+from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.journal.blocks import Signal, SignalKind
 
 WAIT_S = 0.1  # the longest that `read` should wait for data
@@ -26,6 +27,17 @@ class Frames:
     lost: int = 0  # how many frames seem to be missing just before these; `marks` overrule it
     time_s: float | None = None  # of the first frame since 1970, if not now
     arrived_s: float | None = None  # on the monotonic clock, if not now
+
+
+def completed(signal: Signal, width: int) -> Signal:
+    """`signal` with `width`, and with as many names and units as that takes."""
+    count = width if signal.kind == "time" else 1
+    units = signal.units * count if len(signal.units) == 1 else signal.units
+    if signal.names and (len(signal.names) != width or signal.kind != "time"):
+        raise SigedgeError(f"names must be one for each of the {width} channels of a time series.")
+    if units and len(units) != count:
+        raise SigedgeError(f"units has {len(units)} entries. Give one, or one for each channel.")
+    return replace(signal, width=width, units=units)
 
 
 class Source(ABC):
@@ -75,3 +87,6 @@ class Source(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Disconnect. Also called after an `open` that failed."""
+
+    def release(self) -> None:  # noqa: B027
+        """Free what outlives a connection. Called once, at the end."""

@@ -144,7 +144,7 @@ class BinaryParser:
         return columns.copy().view(f"{self._order}u{columns.shape[1]}")[:, 0]
 
     def _frames(self, rows: Array) -> Frames:
-        stored, stored_type = rows[:, self._values].copy(), self.dtype.newbyteorder(self._order)  # type: ignore[call-overload]
+        stored, stored_type = rows[:, self._values].copy(), self.dtype.newbyteorder(self._layout.byte_order)
         if self._layout.dtype == "int24":
             low_byte = (1, 0) if self._order == "<" else (0, 1)
             values = np.pad(stored.reshape(-1, 3), ((0, 0), low_byte)).view(stored_type) >> 8

@@ -14,6 +14,12 @@ from sigedge.board.daemon.sources.binary import MAX_PACKET_BYTES
 from sigedge.board.daemon.sources.parsed import ParsedSource
 
 _READ_BYTES, _READ_MESSAGES = 1 << 18, 1024
+_ZMQ_OPTIONS = {
+    zmq.MAXMSGSIZE: MAX_PACKET_BYTES,
+    zmq.TCP_KEEPALIVE: 1,
+    zmq.TCP_KEEPALIVE_IDLE: 5,
+    zmq.TCP_KEEPALIVE_INTVL: 2,
+}
 _UDP_BUFFER_BYTES = 1 << 23  # Linux caps it at net.core.rmem_max
 
 
@@ -82,9 +88,8 @@ class ZmqSource(_MessageSource):
     def open(self) -> None:
         settings = self.settings
         self._socket = zmq.Context.instance().socket(zmq.SUB if settings.pattern == "sub" else zmq.PULL)
-        self._socket.maxmsgsize = MAX_PACKET_BYTES
-        self._socket.tcp_keepalive, self._socket.tcp_keepalive_idle = 1, 5
-        self._socket.tcp_keepalive_intvl = 2
+        for option, value in _ZMQ_OPTIONS.items():
+            self._socket.set(option, value)
         if settings.pattern == "sub":
             self._socket.subscribe(settings.topic)
         try:

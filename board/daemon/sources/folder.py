@@ -2,6 +2,7 @@
 
 import fnmatch
 import json
+import math
 import os
 import time
 import zlib
@@ -15,7 +16,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat
 
 from sigedge.board.daemon.settings import ConfiguredPath
-from sigedge.board.daemon.sources.base import WAIT_S, Frames
+from sigedge.board.daemon.sources.base import WAIT_S, Frames, completed
 from sigedge.board.daemon.sources.replay import ReadingSource
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
@@ -37,9 +38,9 @@ class _Taken(NamedTuple):
 class _Progress:
     """Which files have been taken, kept as lines of JSON so that a restart neither repeats nor skips any."""
 
-    def __init__(self, path: Path, folder: Path) -> None:
+    def __init__(self, directory: Path, folder: Path) -> None:
         self.taken: dict[str, _Taken] = {}
-        self._path = path
+        self._path = path = directory / f".sigedge-taken-{zlib.crc32(bytes(folder.resolve())):08x}.jsonl"
         self._unstored: deque[tuple[float, str]] = deque()
         for line in path.read_bytes().splitlines() if path.exists() else ():
             with suppress(ValueError, TypeError):  # the last line may be cut
@@ -74,10 +75,10 @@ class FolderSource(ReadingSource):
         path: ConfiguredPath
         pattern: str = "*"
         settle_s: NonNegativeFloat = 1.0
-        progress_file: Annotated[ConfiguredPath, Field(validate_default=True)] = Path("taken-files.jsonl")
+        progress_directory: Annotated[ConfiguredPath, Field(validate_default=True)] = Path()
 
         def claims(self) -> list[str]:
-            return [f"the folder {self.path.resolve()}", f"the progress_file {self.progress_file}"]
+            return [f"the folder {self.path.resolve()}"]
 
     def __init__(self, settings: Any, kind: SignalKind | None = None) -> None:
         super().__init__(settings, kind)
@@ -89,7 +90,7 @@ class FolderSource(ReadingSource):
         self._expected_s: float | None = None  # when the next frame of a time series is due
 
     def open(self) -> None:
-        self._progress = self._progress or _Progress(self.settings.progress_file, self.settings.path)
+        self._progress = self._progress or _Progress(self.settings.progress_directory, self.settings.path)
         self._stops_after_file = False
 
     def read(self) -> Frames | None:
@@ -137,7 +138,7 @@ class FolderSource(ReadingSource):
             before = progress.taken.get(name, state)
             try:
                 frames, start_s = self._alike(self.settings.path / name)
-            except SigedgeError as error:
+            except Exception as error:  # no one file may block those after it
                 self.damaged, self.last_damage = self.damaged + 1, f"A file was left out. {error}"
                 progress.add(name, state._replace(frames=before.frames, checksum=before.checksum))
                 continue
@@ -148,11 +149,12 @@ class FolderSource(ReadingSource):
     def _alike(self, path: Path) -> tuple[Array, float | None]:
         frames, signal, start_s = self.read_file(path)
         if not self.signal.width:
+            completed(signal, signal.width)
             self.signal, self.dtype = signal, frames.dtype
         known = self.signal
-        rates = [one.rate_hz or 0 for one in (signal, known)]
+        same_rate = math.isclose(signal.rate_hz or 0, known.rate_hz or 0, rel_tol=1e-3)
         is_alike = (signal.width, signal.units, frames.dtype) == (known.width, known.units, self.dtype)
-        is_alike = is_alike and len(signal.axis) == len(known.axis) and np.isclose(*rates, rtol=1e-3, atol=0)
+        is_alike = is_alike and len(signal.axis) == len(known.axis) and same_rate
         if not is_alike or not np.allclose(signal.axis, known.axis, rtol=1e-5, atol=0):
             raise SigedgeError(f"{path} differs from the first file in its size, type, rate, units or axis.")
         self.knows_losses = known.kind == "time" and bool(start_s and known.rate_hz)

@@ -87,17 +87,21 @@ class TcpSource(_StreamSource):
         if not self.settings.listen:
             self._adopt(socket.create_connection(address, _CONNECT_S))
             return
-        family = socket.AF_INET6 if ":" in self.settings.host else socket.AF_INET
-        self._listener = self._held.enter_context(socket.create_server(address, family=family, backlog=1))
+        self._descriptor = -1
+        if not self._listener:  # kept between connections, so that the device is never refused
+            family = socket.AF_INET6 if ":" in self.settings.host else socket.AF_INET
+            self._listener = socket.create_server(address, family=family)
 
     def read(self) -> list[Frames]:
-        if self._listener:
+        if self._listener and self._descriptor < 0:
             if not _is_readable(self._listener, WAIT_S):
                 return []
-            with self._listener:  # one device at a time
-                self._adopt(self._listener.accept()[0])
-            self._listener = None
+            self._adopt(self._listener.accept()[0])
         return super().read()
+
+    def release(self) -> None:
+        if self._listener:
+            self._listener.close()
 
     def _adopt(self, connection: socket.socket) -> None:
         self._descriptor = self._held.enter_context(connection).fileno()

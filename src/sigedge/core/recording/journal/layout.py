@@ -2,13 +2,15 @@
 
 import base64
 import json
+import math
 import re
 import struct
 import zlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.journal.blocks import Block, Flag, Signal
@@ -21,6 +23,8 @@ _FILE_MARK, _BLOCK_MARK = b"\x89SGR", b"\x89BLK"
 _FILE_HEAD = struct.Struct("<4sII")  # mark, version, bytes of JSON
 _BLOCK_HEAD = struct.Struct("<4sQIIdI4sI")  # mark, first, frames, width, time_s, flags, type, bytes of data
 _CHECKSUM_BYTES = 4
+_SIGNAL = TypeAdapter(Signal)
+_MOST_DAMAGED_BLOCKS = 1000  # each may claim the whole file, and cost a checksum of it
 _PACKETS = b"sgz\0"
 _NUMBER_TYPE = re.compile(rb"[<>|]([iu][1248]|f[248])\0")
 _FILE_NAME = re.compile(r"(\d{8,})-.*\.sgr")
@@ -63,8 +67,10 @@ def read_contents(path: Path) -> Contents:
     data = path.read_bytes()
     signal, position = _read_header(memoryview(data))
     blocks, unread_bytes = [], len(data) - position
-    while (position := data.find(_BLOCK_MARK, position)) >= 0:
+    failures = 0
+    while (position := data.find(_BLOCK_MARK, position)) >= 0 and failures < _MOST_DAMAGED_BLOCKS:
         block, stop = _read_block(memoryview(data), position, signal)
+        failures += not block and stop > position + 1
         if block:
             blocks.append(block)
             unread_bytes -= stop - position
@@ -80,12 +86,12 @@ def _read_header(data: memoryview) -> tuple[Signal, int]:
             raise ValueError("its checksum differs")
         if version > FORMAT_VERSION:
             raise SigedgeError(f"It has the newer format {version}. Upgrade sigedge.")
-        stored = json.loads(bytes(data[_FILE_HEAD.size : stop - _CHECKSUM_BYTES]))
-        known = {field.name: stored[field.name] for field in fields(Signal)}
-        known |= {name: tuple(known[name]) for name in ("names", "units", "axis")}
-        return Signal(**known | {"preamble": base64.b64decode(known["preamble"])}), stop
-    except (ValueError, LookupError, TypeError) as error:
-        raise DamagedHeaderError(f"Its header is damaged ({error}). Copy it again.") from error
+        signal = _SIGNAL.validate_json(bytes(data[_FILE_HEAD.size : stop - _CHECKSUM_BYTES]))
+        if signal.width < 1 or not 0 < (signal.rate_hz or 1) < math.inf:
+            raise ValueError("its width or rate is impossible")
+        return replace(signal, preamble=base64.b64decode(signal.preamble)), stop
+    except ValueError as error:
+        raise DamagedHeaderError("Its header is damaged. Copy it again.") from error
 
 
 def _read_block(data: memoryview, start: int, signal: Signal) -> tuple[Block | None, int]:
@@ -96,7 +102,7 @@ def _read_block(data: memoryview, start: int, signal: Signal) -> tuple[Block | N
     _, first, frames, width, time_s, flags, kind, size_bytes = _BLOCK_HEAD.unpack_from(data, start)
     stop = body_start + size_bytes + _CHECKSUM_BYTES
     if stop > len(data) or not _is_sealed(data[body_start:stop]):
-        return None, stop
+        return None, body_start  # it may have lost bytes, so that the next begins inside it
     body = data[body_start : stop - _CHECKSUM_BYTES]
     if kind == _PACKETS:
         return Block(signal, first, frames, time_s, bytes(body), Flag(flags)), stop

@@ -1,0 +1,111 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+from http.client import HTTPConnection
+
+import numpy as np
+import pytest
+from doubles.daemon import until, write_config
+from prometheus_client.parser import text_string_to_metric_families
+
+from sigedge.board.daemon.monitor.sensors import powers_w, temperatures_c
+from sigedge.board.daemon.tally import Latencies
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def running(daemon, instrument):
+    source = instrument.source(channels=1, rate_hz=1000, names=[MARKUP], units="nT")
+    running = daemon({"model": "magnetic", "budget_ms": 60_000, "source": source})
+    instrument.write("".join(f"{value}\n" for value in np.sin(np.arange(2048) / 50)).encode())
+    until(lambda: running.count("processed_frames") == 1536)
+    return running
+
+
+def request(running, path, method="GET", **headers):
+    connection = HTTPConnection(running.monitor.url.removeprefix("http://"), timeout=30)
+    connection.request(method, path, headers=headers)
+    with connection.getresponse() as response:
+        return response.status, response.read().decode()
+
+
+def test_metrics_health_and_status_tell_the_same_story(running, instrument, cli):
+    assert running.monitor.url.startswith("http://127.0.0.1:")
+    families = text_string_to_metric_families(request(running, "/metrics")[1])
+    samples = {sample.name: sample.value for family in families for sample in family.samples}
+    assert (samples["sigedge_received_frames_total"], samples["sigedge_delay_seconds"]) == (2048, 1.024)
+    assert samples["sigedge_latency_seconds_count"] >= samples["sigedge_healthy"] == 1
+    assert request(running, "/health")[0] == 200
+    output = cli("status", running.monitor.url)
+    assert all(text in output for text in ("2,048", "1,024.0 ms", "losses may go undetected"))
+
+    instrument.write(b"noise\n")
+    until(running.problems)
+    status, body = request(running, "/health")
+    assert (status, list(json.loads(body)["problems"])) == (503, ["p"])
+    assert "configured format" in cli("status", running.monitor.url, fails=True)
+
+
+def test_it_is_read_only_and_answers_only_to_local_names(running):
+    assert request(running, "/status", "POST")[0] == 501
+    assert request(running, "/daemon.toml")[0] == 404
+    assert request(running, "/status", Host="elsewhere.invalid")[0] == 403
+
+
+def test_a_port_without_a_daemon_and_one_that_is_taken(cli, tmp_path):
+    with socket.socket() as taken:
+        taken.bind(("127.0.0.1", 0))
+        port = taken.getsockname()[1]
+        assert "No daemon answers" in cli("status", f"127.0.0.1:{port}", fails=True)
+        config = write_config(tmp_path, {"source": {"type": "stdin", "channels": 1}}, monitor={"port": port})
+        assert "monitor.port" in cli("serve", config, fails=True)
+
+
+def test_the_page_shows_the_pipeline_and_keeps_names_as_text(running, tmp_path):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += (
+        " --disable-component-update --disable-sync --no-proxy-server --virtual-time-budget=300 --dump-dom"
+    )
+    flags += " --no-sandbox" * (os.geteuid() == 0)
+    command = [chromium, *flags.split(), f"--user-data-dir={tmp_path}/profile", running.monitor.url]
+    page = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    shown = page[page.index("<body") : page.index("<script")]
+    assert all(text in shown for text in ("with magnetic", "2,048", "1024.0 ms", "processed (nT)", "&lt;img"))
+    assert '<canvas class="" width=' in shown
+    assert "<img" not in shown
+    assert "does not answer" not in shown
+
+
+def test_traces_are_aligned_and_end_where_the_results_do(running):
+    (panel,) = json.loads(request(running, "/traces")[1])["p"]["panels"]
+    raw, result = np.array(panel["raw"], float), np.array(panel["results"][0], float)
+    np.testing.assert_allclose(raw[1], np.sin(np.arange(2048) / 50).reshape(512, 4).max(axis=1))
+    np.testing.assert_allclose(result[:, :384], raw[:, :384], atol=0.01)
+    assert np.isnan(result[:, 384:]).all()
+
+
+def test_a_jetsons_sensors(tmp_path):
+    files = {
+        "thermal/thermal_zone0": {"type": "gpu-thermal", "temp": 47500},
+        "thermal/thermal_zone1": {"type": "cv0-thermal", "temp": -256000},
+        "thermal/thermal_zone2": {"type": "cv1-thermal"},
+        "hwmon/hwmon1": {"in1_label": "VDD_IN", "in1_input": 5000, "curr1_input": 900, "in7_label": "sum"},
+    }
+    for folder, contents in files.items():
+        (tmp_path / "sys/class" / folder).mkdir(parents=True)
+        for name, value in contents.items():
+            (tmp_path / "sys/class" / folder / name).write_text(f"{value}\n")
+    assert (temperatures_c(tmp_path), powers_w(tmp_path)) == ({"gpu": 47.5}, {"VDD_IN": 4.5})
+
+
+def test_quantiles_are_never_understated(rng):
+    latencies, times_s = Latencies(), rng.lognormal(-6, 1, 3000)
+    for time_s in times_s:
+        latencies.add(time_s)
+    exact_s = np.quantile(times_s, 0.99, method="inverted_cdf")
+    assert exact_s == latencies.recent_p99_s() <= latencies.quantile_s(0.99) <= 1.05 * exact_s
