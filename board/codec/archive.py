@@ -40,9 +40,9 @@ def name_losses(losses: Iterable[Loss]) -> str:
 
 
 class Archive:
-    """Opening one reads its headers alone. Payloads are checked when they are used."""
+    """With `skim`, opening one reads its headers alone. Payloads are always checked when they are used."""
 
-    def __init__(self, packed: bytes | memoryview) -> None:
+    def __init__(self, packed: bytes | memoryview, skim: bool = False) -> None:
         try:
             data = memoryview(packed).cast("B")
         except TypeError as error:
@@ -51,7 +51,7 @@ class Archive:
                 "Pass what compress returned, or Path(name).read_bytes()."
             ) from error
         self.size_bytes = len(data)
-        self.records = list(find_records(data))
+        self.records = list(find_records(data, skim))
         heads = []
         for record in self.records:
             if record.kind == Kind.PACKET:

@@ -104,13 +104,18 @@ def split_records(data: bytes) -> list[bytes]:
     return [data[record.span.start : record.span.stop] for record in find_records(memoryview(data))]
 
 
-def find_records(data: memoryview) -> Iterator[Record]:
-    """The records of an archive, passing over whatever lies between them. Sound payloads are not read."""
+def find_records(data: memoryview, skim: bool = False) -> Iterator[Record]:
+    """The records of an archive, passing over whatever lies between them.
+
+    To `skim` is to read no payload that ends where a record begins. That is fast, but if a payload has lost
+    just as many bytes as the next records hold, they are missed.
+    """
+    # The allowance keeps nested false headers from costing quadratic time.
     record, may_check_bytes = _next_record(data, 0), 4 * len(data)
     while record:
         following = _record_at(data, record.span.stop)
-        if not following and record.span.stop != len(data):
-            # Either the next header is damaged, or this record has lost bytes and the next begins inside it.
+        if not (skim and (following or record.span.stop == len(data))):
+            # A record that has lost bytes has the next one begin inside it.
             may_check_bytes -= len(record.body)
             whole = may_check_bytes >= 0 and _is_sealed(record.body)
             following = _next_record(data, record.span.stop if whole else record.span.start + 1)

@@ -34,7 +34,9 @@ def decompress(
         raise SigedgeError(
             f"decompress has no option {next(iter(unknown))!r}. Use scans, salvage, max_bytes or threads."
         )
-    values, losses = read_scans(Archive(packed), scans, salvage, max_bytes, threads)
+    values, losses = read_scans(
+        Archive(packed, skim=scans is not None and not salvage), scans, salvage, max_bytes, threads
+    )
     if losses:
         warnings.warn(f"The archive has lost {name_losses(losses)}.", DamageWarning, stacklevel=3)
     return values

@@ -21,11 +21,13 @@ from sigedge.core.recording.formats import WRITTEN_SUFFIXES
 from sigedge.core.storage import PathLike, refuse_overwriting, whole_file
 
 
-def open_archive(path: PathLike) -> Archive:
+def open_archive(path: PathLike, skim: bool = False) -> Archive:
     """Mapped into memory, so that only the packets in use are read."""
     with naming(path), Path(path).open("rb") as file:
         is_empty = not file.seek(0, 2)
-        return Archive(b"" if is_empty else memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
+        return Archive(
+            b"" if is_empty else memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), skim
+        )
 
 
 def compress_file(
@@ -67,7 +69,7 @@ def decompress_file(
     """Write an archive out in the format that the suffix names. Returns what `salvage` could not recover."""
     refuse_overwriting(target, [source])
     check_output(target, variables=True)
-    archive = open_archive(source)
+    archive = open_archive(source, skim=scans is not None and not salvage)
     with naming(source):
         variables = read_companions(archive)
         if variables is None and not salvage:

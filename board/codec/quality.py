@@ -56,7 +56,7 @@ def _variance(counts: Array, means: Array, scatters: Array) -> float:
 
 @kernel
 def _worst_stretch(counts: Array, means: Array, scatters: Array, squared_errors: Array) -> int:
-    worst, most_lost = squared_errors.argmax() // STRETCH_SAMPLES * STRETCH_SAMPLES, 0.0
+    worst, most_lost = int(squared_errors.argmax()) // STRETCH_SAMPLES * STRETCH_SAMPLES, 0.0
     for start in range(0, len(counts), STRETCH_SAMPLES):
         part = slice(start, start + STRETCH_SAMPLES)
         scatter = _variance(counts[part], means[part], scatters[part]) * counts[part].sum()

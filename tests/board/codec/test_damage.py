@@ -57,6 +57,12 @@ def test_damage_costs_only_the_packet_it_touches(packets, scans, damage, hit):
     assert named in " ".join(find_problems(Archive(packed)))
 
 
+def test_a_cut_packet_does_not_swallow_the_next(packets, scans):
+    longer, following = make_record(Kind.VARIABLES, bytes(20_000)), packets[3]
+    packed = b"".join([*packets[:3], longer[: -len(following)], following])
+    np.testing.assert_array_equal(sigedge.decompress(packed), scans)
+
+
 @given(st.slices(48))
 def test_random_access_equals_slicing(packets, scans, wanted):
     np.testing.assert_array_equal(sigedge.decompress(b"".join(packets), scans=wanted), scans[wanted])

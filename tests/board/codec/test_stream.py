@@ -1,8 +1,11 @@
+import sys
+
 import numpy as np
 import pytest
 
 import sigedge
 from sigedge.board.codec.container import split_records
+from sigedge.board.codec.runner import warm_up
 
 
 def streamed(codec, scans, chunk, **options):
@@ -47,3 +50,17 @@ def test_a_change_of_shape_or_type_is_refused_and_loses_nothing(codec, scans):
         with pytest.raises(sigedge.SigedgeError, match="700 samples of int16"):
             stream.push(other)
     np.testing.assert_array_equal(sigedge.decompress(stream.flush()), scans[:1])
+
+
+def test_after_warming_up_no_data_makes_a_stream_wait_for_the_compiler(codec, scans, rng):
+    def compiled():
+        modules = [module for name, module in sys.modules.items() if name.startswith("sigedge.board.codec.")]
+        return sum(len(getattr(one, "signatures", ())) for module in modules for one in vars(module).values())
+
+    warm_up()
+    before = compiled()
+    gappy = np.where(rng.random(scans.shape) < 0.01, np.nan, scans * 0.3)
+    for data in (scans, scans[:1], scans // 500, 0 * scans, gappy, rng.normal(size=(20, 99)).astype("f4")):
+        for options in ({}, {"snr_db": 30, "gate": (9, 50)}, {"snr_db": 110}, {"max_error": 0.7}):
+            codec.compress(data, **options)
+    assert compiled() == before > 0
