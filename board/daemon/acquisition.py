@@ -25,7 +25,10 @@ def clock_offset_s() -> float:
 
 
 class Acquisition:
-    def __init__(self, source: Source, tally: Tally, deliver: Callable[[Block], None]) -> None:
+    def __init__(
+        self, source: Source, tally: Tally, deliver: Callable[[Block], None], gather_s: float
+    ) -> None:
+        """A source that trickles is read once in `gather_s`, as a read costs the same whatever it brings."""
         self.tried_opening = threading.Event()
         self.stopping = threading.Event()
         self.beat_s = time.monotonic()
@@ -35,7 +38,7 @@ class Acquisition:
         self._offset_s = clock_offset_s()
         self._heard_s = time.monotonic()
         self._patience_s = _SILENT_S
-        self._damaged = 0
+        self._damaged, self._gather_s = 0, gather_s
 
     def run(self) -> None:
         """Until the data ends or `stopping` is set."""
@@ -48,6 +51,7 @@ class Acquisition:
                 return
             except Exception as error:  # a vendor's driver may raise anything
                 cause = error if isinstance(error, OSError | SigedgeError) else repr(error)
+                cause = getattr(cause, "strerror", None) or cause
                 self._tally.report("source", f"The source is away, and will be tried again: {cause}")
                 self.continuity.interrupt()
                 self.tried_opening.set()
@@ -73,26 +77,39 @@ class Acquisition:
             self._source.close()
 
     def _read_until_stopped(self) -> None:
+        unwatched_s = 0.0
         while not self.stopping.is_set():
-            self._take(self._source.read())
+            asked_s = time.monotonic()
+            arrived = self._source.read()
+            read_s = time.monotonic()
+            # What was waiting already counts as having come when the wait began.
+            size_bytes = self._take(arrived, unwatched_s if read_s - asked_s < self._gather_s / 2 else 0)
+            unwatched_s = 0.0
+            if 0 < size_bytes < self._source.small_read_bytes and read_s - asked_s < self._gather_s:
+                time.sleep(self._gather_s)
+                unwatched_s = time.monotonic() - read_s
             self._watch_silence()
         # What the device sent before the stop may still be in the system's buffers.
         deadline_s = time.monotonic() + _DRAIN_S
         while self._source.live and time.monotonic() < deadline_s:
             self._take(self._source.read())
 
-    def _take(self, arrived: Frames | Sequence[Frames] | None) -> None:
+    def _take(self, arrived: Frames | Sequence[Frames] | None, waited_s: float = 0) -> int:
+        """Returns the bytes of the values."""
         self.beat_s = now_s = time.monotonic()
+        size_bytes = 0
         for frames in [arrived] if isinstance(arrived, Frames) else arrived or ():
             if len(frames.values):
-                runs = self.continuity.add(self._checked(frames), frames.arrived_s or now_s)
-                self._send(runs, frames.time_s)
+                frames = self._checked(frames)
+                self._send(self.continuity.add(frames, frames.arrived_s or now_s - waited_s), frames.time_s)
+                size_bytes += frames.values.nbytes
         self._send(self.continuity.release(now_s))
         if (damaged := self._source.damaged + self.continuity.discarded) > self._damaged:
             self._tally.count("damaged_inputs", damaged - self._damaged)
             self._damaged = damaged
             text = self._source.last_damage or "Some packets were late, repeated or wrongly numbered."
             self._tally.report("damage", text, RECENT_S)
+        return size_bytes
 
     def _checked(self, frames: Frames) -> Frames:
         values = real_array(frames.values)

@@ -1,5 +1,6 @@
 """What a pipeline does to its frames: loading a model and a calibration, and making them ready."""
 
+import math
 from contextlib import ExitStack
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -17,6 +18,8 @@ from sigedge.board.model import Model
 from sigedge.calibration.sensor.calibration import Calibration, read_calibration
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.journal.blocks import Signal, SignalKind, unpack
+
+PACKET_WAIT_S = 0.5  # then a packet of scans leaves, full or not
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,19 @@ class Method:
         stage, rng = self.stage(raw), np.random.default_rng(0)
         frames = 2 * stage.delay_frames + (4096 // raw.width if raw.kind == "time" else 0) + 2
         if stage.compresses:
+            from sigedge.board.codec.runner import warm_up  # loads numba, which denoising must not wait for
+
+            warm_up()  # which kernels a packet needs depends on its data
             frames = self.options.get("packet_scans") or max(1, min(512, (1 << 16) // raw.width))
         scale = 1 if dtype.kind == "f" else 100
         pieces = stage.push((scale * rng.random((frames, raw.width))).astype(dtype)) + stage.flush()
         if not stage.compresses:
             return stage.delay_frames
         unpack(stage.signal.preamble + bytes(pieces[0].data))  # the page decodes packets
-        return stage.delay_frames + pieces[0].frames - 1
+        waiting_frames = pieces[0].frames - 1
+        if raw.rate_hz:
+            waiting_frames = min(waiting_frames, math.ceil(PACKET_WAIT_S * raw.rate_hz))
+        return stage.delay_frames + waiting_frames
 
     def close(self) -> None:
         if self.model:

@@ -1,5 +1,6 @@
 """One source, its method and its sinks: a thread that acquires, and one that processes."""
 
+import math
 import threading
 import time
 from contextlib import ExitStack
@@ -23,6 +24,7 @@ from sigedge.core.recording.journal.blocks import Block, joined
 _BATCH_BYTES = 1 << 18
 _WAITING_QUEUE_BYTES = 1 << 20  # a source that can wait needs no more
 _TICK_S = 0.1
+_LONGEST_GATHER_MS = 2.5
 
 
 class Pipeline:
@@ -44,7 +46,8 @@ class Pipeline:
                 self.sinks.append(sink_class(settings.type)(settings, context))
         self.queue = BlockQueue(1e6 * self.settings.queue_mb if self.source.live else _WAITING_QUEUE_BYTES)
         self.processor = Processor(method, self.tally, self._emit)
-        self.acquisition = Acquisition(self.source, self.tally, self._deliver)
+        gather_s = min(_LONGEST_GATHER_MS, (self.settings.budget_ms or math.inf) / 8) / 1e3
+        self.acquisition = Acquisition(self.source, self.tally, self._deliver, gather_s)
         self.failed = False
         self._beat_s = time.monotonic()
         self._swaps: SimpleQueue[Method] = SimpleQueue()

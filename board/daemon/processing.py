@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sigedge.board.daemon.method import Method
+from sigedge.board.daemon.method import PACKET_WAIT_S, Method
 from sigedge.board.daemon.stage import Piece, Stage
 from sigedge.board.daemon.tally import RECENT_S, Tally
 from sigedge.core.arrays import Array
@@ -15,7 +15,6 @@ from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.journal.blocks import Block, Flag, Signal
 
 _MOST_FILLED_FRAMES = 1 << 14  # a longer gap leaves a model no history, so it starts anew
-_PACKET_WAIT_S = 0.5
 _RETRY_S = 2.0
 
 
@@ -44,6 +43,8 @@ class Processor:
     def bypass(self, block: Block, passes: bool) -> None:
         """Leave a block unprocessed."""
         self.finish()
+        if self._signal is None:  # even raw frames go into the files of the results
+            self._guarded(lambda: self._start_stage(block))
         self._restart = Flag.RESTART
         self._tally.count("passed_raw_frames" if passes else "dropped_frames", block.frames)
         if passes:
@@ -58,7 +59,7 @@ class Processor:
 
     def tick(self) -> None:
         """Send a packet that has waited too long to fill."""
-        is_due = time.monotonic() - self._waiting_since_s > _PACKET_WAIT_S
+        is_due = time.monotonic() - self._waiting_since_s > PACKET_WAIT_S
         if is_due and self._held and self.stage and self.stage.compresses:
             self.finish()
 
@@ -67,11 +68,14 @@ class Processor:
         self.method.close()
         self.method, self.stage, self._restart, self._retry_at_s = method, None, Flag.RESTART, 0.0
 
+    def _start_stage(self, block: Block) -> Stage:
+        self.stage = self.method.stage(block.signal)
+        self._signal = self.stage.signal
+        return self.stage
+
     def _push(self, block: Block) -> None:
-        if self.stage is None:
-            self.stage = self.method.stage(block.signal)
-            self._signal = self.stage.signal
-        stage, missing = self.stage, block.first - self._latest.stop if self._latest else 0
+        stage = self.stage or self._start_stage(block)
+        missing = block.first - self._latest.stop if self._latest else 0
         # Dropped frames carry no flag of a gap. Filling them in would cost the time that dropping saved.
         fills = stage.delay_frames and not stage.compresses and block.flags & Flag.GAP
         if missing and not (fills and missing <= _MOST_FILLED_FRAMES):
@@ -92,7 +96,7 @@ class Processor:
 
     def _flush(self) -> None:
         assert self.stage
-        due_s = time.monotonic()
+        due_s = time.monotonic()  # the wait until now is the model's delay, and no latency
         self._emit_pieces(self.stage.flush(), due_s)
 
     def _emit_pieces(self, pieces: list[Piece], arrived_s: float) -> None:
@@ -125,7 +129,7 @@ class Processor:
         follows_gap, self._emitted_stop = block.first > self._emitted_stop, block.stop
         self._emit(replace(block, flags=block.flags | Flag.GAP) if follows_gap else block)
 
-    def _guarded(self, work: Callable[[], None]) -> bool:
+    def _guarded(self, work: Callable[[], object]) -> bool:
         try:
             work()
         except Exception as error:  # whatever a backend raises, the input must go on flowing

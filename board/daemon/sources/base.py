@@ -60,6 +60,7 @@ class Source(ABC):
     timed = True  # whether frames come at the pace of a sensor, so that their latency means something
     ordered = True  # False where packets can overtake each other
     knows_losses = False  # True where `Frames.lost` is complete without marks
+    small_read_bytes = 0  # after fewer bytes of values, the next read waits a little, as it then gets more
     dtype: np.dtype[Any] = np.dtype(np.float64)  # for warming the model
     mark_bits = 64  # marks wrap round at 2 ** mark_bits
     mark_step = 1  # by how much a counter rises from one mark to the next

@@ -60,9 +60,12 @@ class BinaryParser:
         self._size = self._checked_stop + (self._checksum.size_bytes if self._checksum else 0)
         if self._size > MAX_PACKET_BYTES:
             raise SigedgeError(f"A packet has {self._size:,} bytes, and the limit is {MAX_PACKET_BYTES:,}.")
+        self._buffer = bytearray()
         self.reset()
 
     def reset(self, mid_stream: bool = False) -> None:
+        """Forget a connection, and the cut packet that it ended with."""
+        self.damaged += bool(self._buffer)
         self._buffer, self._skipped_bytes, self._locked = bytearray(), 0, not mid_stream
 
     def feed(self, data: bytes) -> list[Frames]:

@@ -15,6 +15,8 @@ class ParsedSource(Source):
         text: TextFormat | None = None
         binary: BinaryFormat | None = None
 
+    small_read_bytes = 1 << 15
+
     def __init__(self, settings: Any, kind: SignalKind | None = None) -> None:
         super().__init__(settings, kind)
         if settings.text and settings.binary:

@@ -55,6 +55,8 @@ class SerialSource(_StreamSource):
         def claims(self) -> list[str]:
             return [f"the port {self.port}"]
 
+    small_read_bytes = 1 << 10  # a terminal hands over 4 kB at most
+
     def open(self) -> None:
         settings, (bits, parity, stops) = self.settings, self.settings.framing
         line = (settings.baud, int(bits), parity, int(stops))
@@ -134,4 +136,6 @@ class StdinSource(_StreamSource):
         if self._ended:
             raise EOFError
         self._ended = True
-        return self.parser.pause() + self.parser.feed_whole([])  # the last line needs no line end
+        frames = self.parser.pause() + self.parser.feed_whole([])  # the last line needs no line end
+        self.parser.reset()
+        return frames

@@ -3,17 +3,19 @@
 import errno
 import os
 import resource
+import signal
 import socket
 import subprocess
 import threading
 import time
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
 from doubles.daemon import Served, free_port, packet_format, packets, until, write_config
 
 import sigedge
-from sigedge.board.daemon import acquisition
+from sigedge.board.daemon import acquisition, service
 from sigedge.board.daemon.client import subscribe
 from sigedge.board.daemon.monitor.status import fetch_report
 from sigedge.board.daemon.stage import Stage
@@ -105,12 +107,8 @@ def test_a_full_disk_is_reported_and_survived(instrument, tmp_path):
             served.process.pid, resource.RLIMIT_FSIZE, (first_file.stat().st_size + 100, limits[1])
         )
         instrument.write(ramp(1000, 4000))
-        report = until(
-            lambda: (
-                (found := fetch_report(url)["pipelines"][0])["counts"]["undelivered_frames"] == 3000 and found
-            )
-        )
-        assert os.strerror(errno.EFBIG) in report["problems"][0]
+        until(lambda: fetch_report(url)["pipelines"][0]["counts"]["undelivered_frames"] == 3000)
+        assert os.strerror(errno.EFBIG) in until(lambda: fetch_report(url)["pipelines"][0]["problems"])[0]
         resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE, limits)
         instrument.write(ramp(4000, 5000))
         until(lambda: fetch_report(url)["healthy"])
@@ -200,6 +198,34 @@ def test_overload_accounts_for_every_frame_and_keeps_the_raw_input(
         result = sigedge.read(tmp_path / "out")
         assert np.isfinite(result.values).sum() == processed + passed
         assert sum(column.values.sum() for column in result.extras) == passed
+
+
+def test_overload_from_the_first_frame_leaves_a_separators_files_readable(daemon, instrument, tmp_path):
+    running = daemon({"model": "signals", "max_lag_ms": 1e-9, "source": instrument.source(**COUNTED)})
+    instrument.write(ramp(0, 10))
+    running.stop_after(10)
+    np.testing.assert_array_equal(sigedge.read(tmp_path / "out").values, np.full((2, 10), np.nan))
+
+
+def test_a_stuck_model_starves_the_watchdog(daemon, instrument, stuck_model, monkeypatch):
+    running, notices = daemon({"source": instrument.source(**COUNTED)}), []
+    monkeypatch.setenv("WATCHDOG_USEC", "1000")
+    monkeypatch.setattr(service, "STALLED_S", 0.2)
+    monkeypatch.setattr(service, "notify", notices.append)
+    stuck_model.clear()
+    instrument.write(ramp(0, 10))
+    until(lambda: running.traces()["p"] and not running.pipelines[0].queue.size_bytes)
+    until(lambda: running.pipelines[0].stalled_s > 0.2)
+    signals = SimpleQueue()
+    supervisor = threading.Thread(target=service._supervise, args=(running, signals))
+    supervisor.start()
+    time.sleep(0.3)
+    starved = not notices
+    stuck_model.set()
+    until(lambda: notices)
+    signals.put(signal.SIGTERM)
+    supervisor.join()
+    assert starved
 
 
 def test_a_file_waits_for_a_slow_model(daemon, tmp_path, monkeypatch):

@@ -10,7 +10,9 @@ import pytest
 from doubles.daemon import until, write_config
 from prometheus_client.parser import text_string_to_metric_families
 
+from sigedge.board.daemon.config import MonitorSettings
 from sigedge.board.daemon.monitor.sensors import powers_w, temperatures_c
+from sigedge.board.daemon.monitor.server import Monitor
 from sigedge.board.daemon.tally import Latencies
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -62,6 +64,14 @@ def test_a_port_without_a_daemon_and_one_that_is_taken(cli, tmp_path):
         assert "No daemon answers" in cli("status", f"127.0.0.1:{port}", fails=True)
         config = write_config(tmp_path, {"source": {"type": "stdin", "channels": 1}}, monitor={"port": port})
         assert "monitor.port" in cli("serve", config, fails=True)
+
+
+def test_only_a_default_port_that_is_taken_is_done_without(caplog):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        as_default = MonitorSettings.model_construct(set(), port=taken.getsockname()[1])
+        with Monitor(as_default, dict, dict) as monitor:
+            assert not monitor.url
+    assert "without the page" in caplog.text
 
 
 def test_the_page_shows_the_pipeline_and_keeps_names_as_text(running, tmp_path):
