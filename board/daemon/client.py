@@ -18,6 +18,7 @@ from sigedge.core.errors import SigedgeError
 
 _QUEUE_MESSAGES = 1000
 _CONNECT_S = 10.0
+_ADDRESS_REMEDY = "Give an address like tcp://127.0.0.1:5556 or mqtt://host:1883/topic."
 
 
 class _ZmqFeed:
@@ -28,7 +29,7 @@ class _ZmqFeed:
             self._socket.connect(address)
         except zmq.ZMQError as error:
             self.close()
-            raise SigedgeError("Give an address like tcp://127.0.0.1:5556 or mqtt://host/topic.") from error
+            raise SigedgeError(_ADDRESS_REMEDY) from error
 
     def receive(self, timeout_s: float | None) -> bytes | None:
         is_ready = self._socket.poll(None if timeout_s is None else int(1e3 * timeout_s))
@@ -40,10 +41,13 @@ class _ZmqFeed:
 
 class _MqttFeed:
     def __init__(self, address: str, options: dict[str, Any]) -> None:
-        parts = urlsplit(address, allow_fragments=False)
+        try:
+            parts = urlsplit(address, allow_fragments=False)
+            given = {"host": parts.hostname, "port": parts.port, "tls": parts.scheme == "mqtts" or None}
+        except ValueError:
+            raise SigedgeError(_ADDRESS_REMEDY) from None
         if "@" in parts.netloc:
             raise SigedgeError("Keep passwords out of addresses. Give credentials_file.")
-        given = {"host": parts.hostname, "port": parts.port, "tls": parts.scheme == "mqtts" or None}
         broker = validated(Broker, given | options, "", Path())
         self._payloads: queue.Queue[bytes] = queue.Queue(_QUEUE_MESSAGES)
         self._client, subscribed = broker.client(), threading.Event()

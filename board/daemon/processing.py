@@ -59,9 +59,9 @@ class Processor:
 
     def tick(self) -> None:
         """Send a packet that has waited too long to fill."""
-        is_due = time.monotonic() - self._waiting_since_s > PACKET_WAIT_S
-        if is_due and self._held and self.stage and self.stage.compresses:
-            self.finish()
+        stage, now_s = self.stage, time.monotonic()
+        if stage and self._held and now_s - self._waiting_since_s > PACKET_WAIT_S:
+            self._guarded(lambda: self._emit_pieces(stage.flush_packet(), now_s))
 
     def swap(self, method: Method) -> None:
         self.finish()

@@ -70,7 +70,11 @@ class Stage:
             parts = [step.push(rest)] if len(rest) else []
             parts += [step.flush()] if step.flush else []
             rest = np.concatenate(parts) if parts else rest
-        return self._pieces(rest) + (_packets(self.stream.flush()) if self.compresses else [])
+        return self._pieces(rest) + self.flush_packet()
+
+    def flush_packet(self) -> list[Piece]:
+        """The scans that wait for a packet to fill. Nothing starts anew."""
+        return _packets(self.stream.flush()) if self.compresses else []
 
     def _pieces(self, values: Array) -> list[Piece]:
         if not len(values):

@@ -268,9 +268,12 @@ def test_an_infinite_reading_is_a_gap_in_the_result_and_stays_in_the_raw_input(d
     assert sigedge.read(tmp_path / "out" / "raw").values[0].tolist() == [1, np.inf, 1e300, 4]
 
 
-def test_a_packet_of_scans_does_not_wait_for_ever(daemon, instrument):
+def test_a_packet_of_scans_does_not_wait_for_ever(daemon, instrument, tmp_path):
     running = daemon(
         {"model": "ultrasound", "source": instrument.source(points=64, binary={"dtype": "int16"})}
     )
     instrument.write(bytes(3 * 128))
     until(lambda: running.count("processed_frames") == 3)
+    instrument.write(np.ones(2 * 64, "<i2").tobytes())
+    running.stop_after(5)
+    assert sigedge.read(tmp_path / "out").values[:, 0].tolist() == [0, 0, 0, 1, 1]
