@@ -34,6 +34,7 @@ from sigedge.export.trials.references import with_known_noise
 
 _EXCERPT_SAMPLES = 8192
 _EXCERPTS = 4
+_SHORT_DELAY = "this model, delay 32"
 _LONG_CHUNKS = 256
 
 
@@ -46,11 +47,12 @@ def accuracy(recordings: Mapping[str, Recording], decimation: int = 1, seed: int
             for level_db in SERIES_SNRS_DB:
                 noisy = np.array([with_known_noise(row, level_db, rng) for row in clean])
                 estimates = estimates_of(model, clean, noisy)
+                estimates[_SHORT_DELAY] = model.denoise(noisy, delay_samples=32)
                 cases.append(
                     {method: score(clean, found, series=True) for method, found in estimates.items()}
                 )
         mean = mean_figures(cases)
-        for method in (WAVELET, HINDSIGHT, OURS):
+        for method in (WAVELET, HINDSIGHT, OURS, _SHORT_DELAY):
             figures[f"{name}: {method}"] = mean[method]
     return figures
 
@@ -89,10 +91,12 @@ def speed() -> Figures:
 
 
 def _paper_graph() -> bytes:
-    from sigedge.sdk.unet.design import Design
-    from sigedge.sdk.unet.training import untrained_bundle
+    from sigedge.sdk.denoising.bundling import bundle_of
+    from sigedge.sdk.denoising.design import Design
+    from sigedge.sdk.denoising.subject import SUBJECTS
 
-    return untrained_bundle(Design("paper"), "magnetic").graph(GRAPH)
+    design = Design("paper")  # its weights do not matter for timing
+    return bundle_of(design.build("series"), SUBJECTS["magnetic"], design).graph(GRAPH)
 
 
 def command_costs(large_samples: int) -> Figures:

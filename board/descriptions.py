@@ -60,5 +60,6 @@ def describe_model(manifest: bundle.Manifest) -> Rows:
             ),
         ),
         *((name[:1].upper() + name[1:], f"{score:.2f}") for name, score in manifest.scores.items()),
+        ("Verdict", " ".join(training.get("verdict", ()))),
     ]
     return [row for row in rows if row[1]]

@@ -75,7 +75,9 @@ def _find_harmonics(fast: Array, nominal: float) -> tuple[float, Array]:
     nearby = np.arange(-1, 2) * oversampling / bins
     strongest = power_at(fundamental * orders[:, None] + nearby).max(axis=-1)
     # At the very start the harmonics run together, and leave no background to compare with.
-    return fundamental, orders[:_USUAL_HARMONICS] if cycles < _RESOLVED_CYCLES else orders[strongest > _OVER_BACKGROUND * level]
+    return fundamental, orders[:_USUAL_HARMONICS] if cycles < _RESOLVED_CYCLES else orders[
+        strongest > _OVER_BACKGROUND * level
+    ]
 
 
 def _basis(samples: int, fundamental: float, harmonics: Array) -> Array:

@@ -93,17 +93,21 @@ def calibrate_spectrometer(
 
 def noise_profile(scans: Array) -> Array:
     """[points]: the deviation of the part of [scans, points] that changes from scan to scan, less drift."""
-    require_repeats(scans)
-    changes = np.diff(scans, axis=0) / np.sqrt(2)
-    known = ~np.isnan(changes)
-    changes = np.where(known, changes, 0)
-    squares = (changes - moving_mean(changes, _DRIFT_POINTS)) ** 2 * known
+    changes = changes_between(scans)
+    known, squares = ~np.isnan(changes), np.nan_to_num(changes) ** 2
     pooled_points = _PROFILE_DRAWS // len(changes) | 1
     total, count = (moving_mean(part.sum(axis=0), pooled_points) for part in (squares, known))
     usable = (count > 0.5 / pooled_points) & (total > 1e-12 * total.max())
     if not usable.any():
         raise SigedgeError("No pixel of the repeated scans varies and is valid. Repeat them with more light.")
     return np.sqrt(fill_gaps(total / np.where(usable, count, 1), usable))
+
+
+def changes_between(scans: Array) -> Array:
+    """[scans - 1, points] with the noise of one scan, and without signal or slow drift."""
+    require_repeats(scans)
+    changes = np.diff(scans, axis=0) / np.sqrt(2)
+    return changes - moving_mean(np.nan_to_num(changes), _DRIFT_POINTS)
 
 
 def require_repeats(scans: Array) -> None:

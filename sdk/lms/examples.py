@@ -70,6 +70,12 @@ def split(noisy: Array, reference: Array, *parts: Sequence[int]) -> list[Example
     ]
 
 
+def held_out_rows(count: int) -> Array:
+    """The spectra that `split` keeps for the test; where it keeps stretches, all of them."""
+    rows = np.arange(count)
+    return rows if count < _PARTS.size else rows[_PARTS[rows % _PARTS.size] == 2]
+
+
 def pairs_of(roles: Roles, rng: np.random.Generator) -> tuple[Array, Array]:
     """Noisy [spectra, points] and their references, from whichever roles the files have."""
     if roles.repeats and roles.clean:
@@ -79,6 +85,8 @@ def pairs_of(roles: Roles, rng: np.random.Generator) -> tuple[Array, Array]:
         require_repeats(scans)
         # The mean of the others: a scan's own noise in its reference would be learnt as signal.
         return scans, (scans.sum(axis=0) - scans) / (len(scans) - 1)
+    if roles.noisy:
+        roles.paired_tracks()  # refuses files that are no twins
     clean = stacked_scans(roles.clean)[0]
     return (stacked_scans(roles.noisy)[0], clean) if roles.noisy else with_paper_noise(clean, rng)
 

@@ -17,14 +17,16 @@ from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import silent
 from sigedge.core.simulate.spectra import simulate_scans
 from sigedge.export.graph import GraphSource, make_bundle
+from sigedge.sdk.denoising.verdict import with_verdict
 from sigedge.sdk.lms.course import LmsCourse
-from sigedge.sdk.lms.examples import MAX_HALF_WIDTH, pairs_of, simulated_pairs, split
+from sigedge.sdk.lms.examples import MAX_HALF_WIDTH, held_out_rows, pairs_of, simulated_pairs, split
 from sigedge.sdk.training.datasets import Roles, shared_contract
 from sigedge.sdk.training.loop import Plan, fit
 
 HALF_WIDTHS = range(3, MAX_HALF_WIDTH + 1, 2)
 L2_WEIGHTS = (0.001, 0.005, 0.01, 0.1, 1, 2, 3, 6, 9, 15, 20)
 PAPER_STEPS = 300
+_MOST_SCORED_SPECTRA = 32
 
 
 def train_lms(roles: Roles, plan: Plan, *, simulate: bool = False) -> Bundle:
@@ -39,7 +41,8 @@ def train_lms(roles: Roles, plan: Plan, *, simulate: bool = False) -> Bundle:
             "Sigmoid-LMS is for spectra, and these are time series. Use `train unet`, or set --kind."
         )
     contract, rng = Contract() if simulate else shared_contract(roles.all()), np.random.default_rng(plan.seed)
-    taps, account = fit_taps(*(simulated_pairs(rng) if simulate else pairs_of(roles, rng)), plan)
+    noisy, reference = simulated_pairs(rng) if simulate else pairs_of(roles, rng)
+    taps, account = _fit_taps(noisy, reference, plan)
     manifest = Manifest(
         name="lms",
         task="denoise",
@@ -48,26 +51,30 @@ def train_lms(roles: Roles, plan: Plan, *, simulate: bool = False) -> Bundle:
         preset="paper",
         contract=contract,
         settings={"taps": taps.tolist()},
-        scores={"held-out drop in error (dB)": account["test_db"]},
         training={**account, "simulator": "spectrum" if simulate else None, "recordings": len(roles.all())},
     )
     shapes = GraphInput(name="spectra", smallest=(1, MIN_POINTS), usual=(1, 2048), largest=(64, MAX_POINTS))
     graph = Graph(inputs=(shapes,), outputs=("filtered",), full_precision_scopes=("",))
     example = simulate_scans(points=256, scans=2)[0].values.astype(np.float32)
-    return make_bundle(manifest, {GRAPH: GraphSource(_FilterGraph(taps), graph, {"spectra": example})})
+    bundle = make_bundle(manifest, {GRAPH: GraphSource(_FilterGraph(taps), graph, {"spectra": example})})
+    rows = rng.permutation(held_out_rows(len(noisy)))[:_MOST_SCORED_SPECTRA]
+    examples = [(reference[row] + 0 * noisy[row], noisy[row]) for row in rows]
+    scored_on = (
+        "spectra kept out of training" if len(rows) < len(noisy) else "all spectra, as there are so few"
+    )
+    return with_verdict(bundle, examples, scored_on, "spectrum")
 
 
-def fit_taps(noisy: Array, reference: Array, plan: Plan) -> tuple[Array, dict[str, float]]:
+def _fit_taps(noisy: Array, reference: Array, plan: Plan) -> tuple[Array, dict[str, float]]:
     """The filter for noisy [spectra, points], and an account of its training."""
-    training, validation, both, test = split(noisy, reference, [0], [1], [0, 1], [2])
+    training, validation, both = split(noisy, reference, [0], [1], [0, 1])
     plan = replace(plan, steps=plan.steps or PAPER_STEPS, checkpoint=None)  # it is over in seconds
     candidates = list(product(HALF_WIDTHS, L2_WEIGHTS))
     search, _ = fit(lambda: LmsCourse(candidates, training, validation), plan)
     half_width, l2_weight = best = candidates[search.scores_db(validation).argmax()]
     refit, account = fit(lambda: LmsCourse([best], both, both), replace(plan, progress=silent))
     taps = refit.module()[0, MAX_HALF_WIDTH - half_width : MAX_HALF_WIDTH + half_width + 1].detach().numpy()
-    test_db = refit.scores_db(test).item()
-    return taps, {**account, "test_db": test_db, "half_width": half_width, "l2_weight": l2_weight}
+    return taps, {**account, "half_width": half_width, "l2_weight": l2_weight}
 
 
 class _FilterGraph(nn.Module):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sigedge.board.denoise.contract import RATE_TOLERANCE
+from sigedge.board.denoise.spectrum_bands import MAX_POINTS, MIN_POINTS
 from sigedge.core.arrays import Array, require_bounded
 from sigedge.core.bundle import Contract
 from sigedge.core.errors import SigedgeError
@@ -16,43 +17,41 @@ from sigedge.core.spectra import require_same_axis
 
 _VALIDATION_SHARE = 0.15
 _ONE_WHOLE_IN = 5
+_MOST_AXES = 16
 
 
 @dataclass(frozen=True)
 class Roles:
-    """What each training recording is. With `noisy`, `clean` holds their twins, in the same order."""
+    """What each training recording is."""
 
     clean: Sequence[Recording] = ()
     noisy: Sequence[Recording] = ()
+    noise: Sequence[Recording] = ()  # the sensor with no signal
     repeats: Sequence[Recording] = ()  # scans of one sample
 
     def __post_init__(self) -> None:
         for recording in self.all():
             require_bounded(recording.values)
-        if self.noisy and len(self.noisy) != len(self.clean):
-            raise SigedgeError(
-                f"Got {len(self.noisy)} --noisy and {len(self.clean)} --clean files. "
-                "Give each noisy file its clean twin, in the same order."
-            )
-        for number, (noisy, clean) in enumerate(zip(self.noisy, self.clean, strict=False), 1):
-            if noisy.values.shape != clean.values.shape:
-                raise SigedgeError(
-                    f"Pair {number} has the shapes {noisy.values.shape} and {clean.values.shape}. "
-                    "A noisy file and its clean twin must match sample for sample."
-                )
 
     def all(self) -> list[Recording]:
-        return [*self.clean, *self.noisy, *self.repeats]
+        return [recording for recordings in vars(self).values() for recording in recordings]
 
-    def tracks(self) -> list[Array]:
-        """Each recording as [1, rows, samples] of clean values, or [2, rows, samples] with the noisy ones."""
-        if not self.noisy:
-            return [clean.values[None] for clean in self.clean]
-        pairs = [
-            np.stack([clean.values, noisy.values])
-            for clean, noisy in zip(self.clean, self.noisy, strict=True)
-        ]
-        return [np.where(np.isnan(pair).any(axis=0), np.nan, pair) for pair in pairs]
+    def tracks(self, role: str) -> list[Array]:
+        """Each recording of that role as [1, rows, samples]."""
+        return [recording.values[None] for recording in getattr(self, role)]
+
+    def paired_tracks(self) -> list[Array]:
+        """Each clean recording and its noisy twin as [2, rows, samples], with the gaps of both."""
+        if len(self.noisy) != len(self.clean):
+            raise SigedgeError(
+                f"Got {len(self.noisy)} --noisy and {len(self.clean)} --clean files. "
+                "Give each noisy file its "
+                "clean twin, in the same order; for files that are not twins, use `train cyclegan`."
+            )
+        twins = [(clean.values, noisy.values) for clean, noisy in zip(self.clean, self.noisy, strict=True)]
+        for number, (clean, noisy) in enumerate(twins, 1):
+            _require_twins(clean, noisy, number)
+        return [np.where(np.isnan(clean + noisy), np.nan, [clean, noisy]) for clean, noisy in twins]
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
@@ -60,6 +59,21 @@ class Roles:
             for recording in recordings:
                 digest.update(role.encode() + recording.values.tobytes())
         return digest.hexdigest()
+
+
+def _require_twins(clean: Array, noisy: Array, number: int) -> None:
+    if clean.shape != noisy.shape:
+        cause = f"has the shapes {noisy.shape} and {clean.shape}"
+    elif np.array_equal(clean, noisy, equal_nan=True):
+        cause = "holds the same values twice"
+    elif np.nanvar(noisy - clean, axis=1).sum() > 1.1 * np.nanvar(noisy, axis=1).sum():
+        cause = "differs by more than the noisy file varies"
+    else:
+        return
+    raise SigedgeError(
+        f"Pair {number} {cause}. A noisy file and its clean twin must show one signal, sample for sample. "
+        "For files that are not twins, use `train cyclegan`."
+    )
 
 
 def shared_contract(recordings: Sequence[Recording]) -> Contract:
@@ -90,7 +104,8 @@ def split_in_time(tracks: Sequence[Array], least_samples: int) -> tuple[list[Arr
             training.append(track[..., :cut])
             validation.append(track[..., cut:])
         elif track.shape[-1] >= least_samples // 4:
-            short.append(track)
+            # So many short rows are examples, not the axes of one sensor.
+            short += np.array_split(track, _ONE_WHOLE_IN, axis=1) if track.shape[1] > _MOST_AXES else [track]
     _deal(short, training, validation)
     if not validation:
         raise SigedgeError(
@@ -103,6 +118,10 @@ def split_in_time(tracks: Sequence[Array], least_samples: int) -> tuple[list[Arr
 
 def split_by_row(tracks: Sequence[Array]) -> tuple[list[Array], list[Array]]:
     """Training and validation spectra: the last rows of each file, and whole files of one, validate."""
+    if not all(MIN_POINTS <= track.shape[-1] <= MAX_POINTS for track in tracks):
+        raise SigedgeError(
+            f"A spectrum has {MIN_POINTS} to {MAX_POINTS:,} points. Check --kind and the arrays' shapes."
+        )
     training, validation = [], []
     singles = [track for track in tracks if track.shape[1] == 1]
     for track in tracks:
@@ -112,7 +131,9 @@ def split_by_row(tracks: Sequence[Array]) -> tuple[list[Array], list[Array]]:
             validation.append(track[:, -held:])
     _deal(singles, training, validation)
     if not validation:
-        raise SigedgeError("Too little data to train and validate. Give two spectra or more.")
+        raise SigedgeError(
+            "Too little data to train and validate. Give more spectra: two at the least, or three repeats."
+        )
     return training, validation
 
 

@@ -142,7 +142,7 @@ def test_bench_reports_keeps_names_as_text_and_fails_a_missed_budget(cli):
     assert "<b>" not in page
 
 
-def test_the_demo_runs_the_whole_path(cli):
+def test_the_demo_runs_the_whole_path(cli, brief_scoring):
     cli("demo", "--minutes", 0.05)
     report = json.loads(Path("demo-output/report.json").read_text())
     assert [model["name"] for model in report["models"]] == ["demo", "magnetic"]

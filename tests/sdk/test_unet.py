@@ -11,12 +11,14 @@ from sigedge.core.metrics.accuracy import snr_db
 from sigedge.core.simulate.magnetic import simulate_survey
 from sigedge.core.simulate.spectra import simulate_scans
 from sigedge.export.graph import TorchBackend
+from sigedge.sdk.denoising.bundling import bundle_of
+from sigedge.sdk.denoising.design import Design
+from sigedge.sdk.denoising.subject import SUBJECTS
 from sigedge.sdk.training.datasets import Roles, split_in_time
 from sigedge.sdk.training.loop import Plan
 from sigedge.sdk.unet import bands
 from sigedge.sdk.unet.activations import ACTIVATIONS, Apstf
-from sigedge.sdk.unet.design import Design
-from sigedge.sdk.unet.training import train_unet, untrained_bundle
+from sigedge.sdk.unet.training import train_unet
 
 
 def test_apstf_is_the_papers_formula():
@@ -47,14 +49,19 @@ def test_the_bands_add_up_to_the_signal_and_ignore_a_trend():
 @pytest.mark.parametrize(
     ("design", "simulator"),
     [(Design("edge", name, (8, 8)), "magnetic") for name in ACTIVATIONS]
-    + [(Design("paper", widths=(4, 8, 8)), simulator) for simulator in ("magnetic", "spectrum")],
+    + [(Design("paper", widths=(4, 8, 8)), simulator) for simulator in ("magnetic", "spectrum")]
+    + [(Design("paper", widths=(4, 8), method="cyclegan"), "magnetic")],
 )
 def test_every_design_exports_and_comes_back_from_its_bundle(design, simulator):
-    bundle = untrained_bundle(design, simulator)
+    bundle = bundle_of(design.build(SUBJECTS[simulator].runner), SUBJECTS[simulator], design)
     inputs, (expected,) = bundle.reference("denoiser")
     assert [one.version for one in onnx.load_from_string(bundle.graph("denoiser")).opset_import] == [17]
     np.testing.assert_allclose(CpuBackend(bundle.graph("denoiser")).run(inputs)[0], expected, atol=1e-3)
-    restored = Design.of(bundle, bundle.manifest.runner).build(bundle.manifest.runner, bundle)
+    restored = (
+        Design(method=design.method)
+        .continuing(bundle, bundle.manifest.runner)
+        .build(bundle.manifest.runner, bundle)
+    )
     np.testing.assert_allclose(TorchBackend(restored).run(inputs)[0], expected, atol=1e-5)
     assert np.isfinite(on_cpu(bundle).denoise(np.random.default_rng(0).normal(size=100))).all()
 
@@ -64,7 +71,7 @@ def test_the_paper_preset_has_the_papers_size():
     assert 10e6 < weights < 11e6
 
 
-def test_training_on_pairs_gives_a_model_for_that_sensor():
+def test_training_on_pairs_gives_a_model_for_that_sensor(brief_scoring):
     noisy, clean = simulate_survey(12_000, rate_hz=250)
     bundle = train_unet(Roles([clean], [noisy]), Plan(steps=40, threads=1), design=Design(widths=(16, 16)))
     assert (bundle.manifest.contract.rate_hz, bundle.manifest.contract.unit) == (250, "nT")
@@ -72,9 +79,9 @@ def test_training_on_pairs_gives_a_model_for_that_sensor():
     assert snr_db(other_clean, on_cpu(bundle).denoise(other_noisy)) > snr_db(other_clean, other_noisy) + 8
 
 
-def test_fine_tuning_starts_from_the_bundle():
+def test_training_starts_from_the_built_in(brief_scoring):
     noisy, clean = simulate_scans(256, scans=6)
-    bundle = train_unet(Roles([clean]), Plan(steps=2, threads=1), start=find_bundle("spectrum"))
+    bundle = train_unet(Roles([clean]), Plan(steps=2, threads=1))
     assert bundle.manifest.contract.axis == (200, 900, 256)
     tuned_db, built_in_db = (
         snr_db(clean.values, one.denoise(noisy.values)) for one in (on_cpu(bundle), sigedge.load("spectrum"))

@@ -20,17 +20,25 @@ start_option = click.option("--from", "start", metavar="MODEL", help="Fine-tune 
 
 def read_roles(reading: dict[str, Any], **paths: Iterable[str]) -> "Roles":
     from sigedge.core.recording import read
+    from sigedge.core.recording.journal import measured_path
     from sigedge.sdk.training.datasets import Roles
 
-    return Roles(**{role: [read(path, **reading) for path in files] for role, files in paths.items()})
+    return Roles(
+        **{role: [read(measured_path(path), **reading) for path in files] for role, files in paths.items()}
+    )
 
 
 def plan_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options that `train_and_save` takes as keywords."""
+    output = click.option(
+        "-o", "--output", required=True, type=click.Path(path_type=Path), help="Bundle to write."
+    )
+    return output(limit_options(command))
+
+
+def limit_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds options that are fields of `Plan`."""
     options = (
-        click.option(
-            "-o", "--output", required=True, type=click.Path(path_type=Path), help="Bundle to write."
-        ),
         click.option("--minutes", type=click.FloatRange(0, min_open=True), help="Time limit; 5 by default."),
         click.option(
             "--steps", type=click.IntRange(1), help="Step limit. Alone, it makes the run repeatable."
@@ -63,5 +71,7 @@ def train_and_save(
     bundle.save(output)
     checkpoint.unlink(missing_ok=True)
     print_table((), ((name, f"{score:.2f}") for name, score in bundle.manifest.scores.items()))
+    for line in bundle.manifest.training.get("verdict", ()):
+        click.echo(line)
     click.echo(f"Wrote {output}")
     return bundle

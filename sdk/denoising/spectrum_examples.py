@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.signal import find_peaks
+from scipy.signal import find_peaks, resample_poly
 
 from sigedge.board.denoise import spectrum_bands
 from sigedge.core.arrays import Array
-from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.noise import roughness
 from sigedge.core.simulate.noise import log_uniform
 from sigedge.core.simulate.spectra import (
@@ -16,11 +15,9 @@ from sigedge.core.simulate.spectra import (
     ratio_noise_shape,
     shot_noise_shape,
 )
-from sigedge.sdk.unet.course import Batch, Source
+from sigedge.sdk.denoising.course import Batch, Source
 
 _SIMULATED_POINTS = 1024
-# The least squared error alone would lower sharp peaks by over 1%, and their height is the measurement.
-_PEAK_EMPHASIS = 11
 
 
 def simulated(rng: np.random.Generator) -> tuple[Array, Array]:
@@ -52,36 +49,23 @@ def _with_noise(rng: np.random.Generator, clean: Array, deviation: float) -> tup
     return clean + pattern_ratio * shape * pattern, shape * noise
 
 
-class Recorded:
-    """Spectra of tracks (see `Roles.tracks`). Those without a noisy twin get simulated noise."""
+def simulated_signal(rng: np.random.Generator, points: int) -> Array:
+    """A spectrum at some strength beside noise of 1."""
+    return optical_spectrum(rng, points) * log_uniform(rng, 3, 3000)
 
-    def __init__(self, tracks: Sequence[Array], stretched: bool) -> None:
-        self._tracks, self._stretched = tracks, stretched
-        if min(track.shape[-1] for track in tracks) < spectrum_bands.MIN_POINTS:
-            raise SigedgeError(f"Spectra need {spectrum_bands.MIN_POINTS} points. Are the arrays transposed?")
-        if not all(np.isfinite(track).any(axis=-1).all() for track in tracks):
-            raise SigedgeError("A training spectrum holds nothing but gaps. Remove it.")
 
-    def __call__(self, rng: np.random.Generator) -> tuple[Array, Array]:
-        track = self._tracks[rng.integers(len(self._tracks))]
-        clean, *twin = track[:, rng.integers(track.shape[1])]
-        if twin:
-            return clean, twin[0] - clean
-        if self._stretched:
-            places = np.arange(0, clean.size - 1, log_uniform(rng, 0.5, 1.6))
-            places = places[rng.integers(max(1, places.size - _SIMULATED_POINTS)) :][:_SIMULATED_POINTS]
-            clean = np.interp(places, np.arange(clean.size), clean)[:: rng.choice((-1, 1))]
-        # Well above the spectrum's own noise, which would otherwise be learnt as signal.
-        deviation = max(
-            np.nanstd(clean) * 10 ** (-rng.uniform(3, 40) / 20),
-            min(roughness(clean), 0.02 * np.nanstd(clean)) * 3,
-        )
-        return _with_noise(rng, clean, deviation)
+def with_simulated_noise(rng: np.random.Generator, clean: Array) -> tuple[Array, Array]:
+    # Well above the spectrum's own noise, which would otherwise be learnt as signal.
+    own = min(roughness(clean), 0.02 * np.nanstd(clean))
+    return _with_noise(rng, clean, max(3 * own, np.nanstd(clean) * 10 ** (-rng.uniform(3, 40) / 20)))
 
-    def with_simulated_signal(self, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Recorded noise on a simulated spectrum, so that bands which the recordings lack still pass."""
-        noise = self(rng)[1]
-        return optical_spectrum(rng, noise.size) * np.nanstd(noise) * log_uniform(rng, 3, 1000), noise
+
+def at_many_resolutions(tracks: Sequence[Array]) -> list[Array]:
+    """Clean tracks, reversed and resampled too, for a model that must take any axis."""
+    resampled = [
+        resample_poly(track, up, 4, axis=-1, padtype="line") for track in tracks for up in (3, 4, 6, 8)
+    ]
+    return [*resampled, *(track[..., ::-1] for track in resampled)]
 
 
 def draw_batch(source: Source, rng: np.random.Generator, examples: int) -> Batch:
@@ -95,14 +79,14 @@ def draw_batch(source: Source, rng: np.random.Generator, examples: int) -> Batch
     raw, truth = np.empty((2, examples, points))
     for example, (clean, noise) in enumerate(drawn):
         start = rng.integers(clean.size - points + 1)
-        truth[example] = noise[start : start + points]
+        truth[example] = (noise + 0 * clean)[start : start + points]  # with the gaps of both
         if rng.random() < 0.05:
             for gap in rng.integers(points, size=rng.integers(1, 6)):
                 truth[example, gap : gap + round(log_uniform(rng, 1, 1 + points / 10))] = np.nan
         raw[example] = clean[start : start + points] + truth[example]
     prepared = spectrum_bands.prepare(raw)
-    emphasis = np.ones(prepared.noise_level.shape)
-    for weights, clean, noise in zip(emphasis, raw - truth, np.nan_to_num(truth), strict=True):
-        weights[find_peaks(clean, prominence=8 * noise.std() or np.inf)[0]] = _PEAK_EMPHASIS
-    truth = np.pad(truth, ((0, 0), (0, emphasis.shape[1] - points)), constant_values=np.nan)
-    return Batch(prepared.inputs, prepared.noise_level[:, None], truth[:, None], emphasis[:, None])
+    peaks = np.zeros(prepared.noise_level.shape, dtype=bool)
+    for marks, clean, noise in zip(peaks, raw - truth, np.nan_to_num(truth), strict=True):
+        marks[find_peaks(clean, prominence=8 * noise.std() or np.inf)[0]] = True
+    truth = np.pad(truth, ((0, 0), (0, peaks.shape[1] - points)), constant_values=np.nan)
+    return Batch(prepared.inputs, prepared.noise_level[:, None], truth[:, None], peaks[:, None])

@@ -7,12 +7,21 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from sigedge.core.arrays import Array
 from sigedge.sdk.training.course import Course
 from sigedge.sdk.training.muon import muon_and_adam
 
+VALIDATION_SEED = 1 << 40  # apart from every training step's seed
+FINE_TUNING_RATE = 7e-4
+PAPER_ROWS = 4  # what a CPU can bear
+
+_VALIDATION_BATCHES = 24
+_MOST_GRADIENT = 5.0
 _ERROR_FLOOR = 3e-4  # gains past 35 dB would crowd out the cases that matter
+# The least squared error alone would lower sharp peaks by over 1%, and take a third of a weak event's area.
+_HEIGHT_WEIGHT, _AREA_WEIGHT, _AREA_SAMPLES = 10, 8, 49
 
 # Draws one example: (clean, noise), each [samples].
 Source = Callable[[np.random.Generator], tuple[Array, Array]]
@@ -25,37 +34,53 @@ class Batch:
     inputs: dict[str, Array]
     noise_level: Array  # [examples, pieces, samples or 1], the board's scale of the output
     noise: Array  # [examples, pieces, samples], the truth; NaN where it is not scored
-    emphasis: Array | float = 1.0  # the weight of each sample's squared error
+    landmarks: Array  # like `noise`: true at the peaks and events whose height and area are the measurement
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Batches of about `rows` graph inputs."""
+
+    draw_batch: Callable[[Source, np.random.Generator, int], Batch]
+    rows: int
+    training: Source
+    validation: Source
+
+    def draw(self, rng: np.random.Generator) -> Batch:
+        return self.draw_batch(self.training, rng, self.rows)
+
+    def validation_batches(self) -> list[Batch]:
+        seeds = range(VALIDATION_SEED, VALIDATION_SEED + _VALIDATION_BATCHES)
+        return [self.draw_batch(self.validation, np.random.default_rng(seed), self.rows) for seed in seeds]
 
 
 class EdgeCourse(Course):
     """Minimises each example's error in dB, so that easy and hard signals count alike."""
 
-    def __init__(
-        self,
-        network: nn.Module,
-        draw: Callable[[np.random.Generator], Batch],
-        validation: Sequence[Batch],
-        identity: str,
-        learning_rate: float,
-    ) -> None:
-        self.module, self.identity = network, identity
+    _fidelity = True  # whether landmarks weigh more
+
+    def __init__(self, network: Any, feed: Feed, learning_rate: float) -> None:
+        self.module = self.network = network
         self.optimizers = self._optimizers(learning_rate)
-        self._draw, self._validation = draw, validation
-        self._inputs: Any = network.INPUTS
+        self._feed, self._validation = feed, feed.validation_batches()
 
     def step(self, rng: np.random.Generator) -> float:
-        loss = self._loss(self._errors(self._draw(rng)))
-        self.module.zero_grad()
-        loss.backward()
-        if torch.isfinite(nn.utils.clip_grad_norm_(self.module.parameters(), 5.0)):
-            for optimizer in self.optimizers:
-                optimizer.step()
-        return loss.item()
+        return self._descend(self._loss(self._errors(self._feed.draw(rng))), self.optimizers)
 
     def validate(self) -> float:
         """The mean drop in noise, in dB."""
         return -_mean_db(torch.cat([self._errors(batch) for batch in self._validation])).item()
+
+    def _descend(self, loss: Tensor, optimizers: Sequence[torch.optim.Optimizer]) -> float:
+        weights = [
+            one for optimizer in optimizers for group in optimizer.param_groups for one in group["params"]
+        ]
+        self.module.zero_grad()
+        loss.backward(inputs=weights)
+        if torch.isfinite(nn.utils.clip_grad_norm_(weights, _MOST_GRADIENT)):
+            for optimizer in optimizers:
+                optimizer.step()
+        return loss.item()
 
     def _optimizers(self, learning_rate: float) -> list[torch.optim.Optimizer]:
         return muon_and_adam(self.module, learning_rate)
@@ -71,18 +96,19 @@ class EdgeCourse(Course):
         apparent = np.mean(batch.noise_level**2, (1, 2), keepdims=True)
         # A clean example has no noise to compare with: there, a change well under its apparent noise passes.
         unit = np.sqrt(np.where(power > 0.1 * apparent, power, 60 * apparent) * counts) + 1e-300
-        predicted = self.module(
-            **{name: self.tensor(one) for name, one in batch.inputs.items() if name in self._inputs}
-        )
-        error = predicted.reshape(noise.shape) * self.tensor(scored * batch.noise_level / unit) - self.tensor(
-            noise / unit
-        )
-        return (error.square() * self.tensor(np.asarray(batch.emphasis))).sum((1, 2))
+        predicted = self.network(**{name: self.tensor(batch.inputs[name]) for name in self.network.INPUTS})
+        scale = self.tensor(scored * batch.noise_level / unit)
+        error = scale * predicted.reshape(noise.shape) - self.tensor(noise / unit)
+        sums = functional.pad(error, (_AREA_SAMPLES // 2 + 1, _AREA_SAMPLES // 2)).cumsum(-1)
+        areas = sums[..., _AREA_SAMPLES:] - sums[..., :-_AREA_SAMPLES]
+        at_landmarks = _HEIGHT_WEIGHT * error.square() + _AREA_WEIGHT / _AREA_SAMPLES * areas.square()
+        return (error.square() + self.tensor(batch.landmarks * self._fidelity) * at_landmarks).sum((1, 2))
 
 
 class PaperCourse(EdgeCourse):
     """The paper's recipe: MSE, L2 of 1e-5, and a tenth of the rate at 40% and 80% or on a plateau."""
 
+    _fidelity = False
     _plateaus = 0
 
     def rate_factor(self, share_done: float, flat_validations: int) -> float:

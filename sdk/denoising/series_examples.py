@@ -7,16 +7,16 @@ from scipy.signal import resample_poly
 
 from sigedge.board.denoise import windows
 from sigedge.core.arrays import Array
-from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.noise import roughness
 from sigedge.core.simulate.magnetic import magnetic_field
 from sigedge.core.simulate.noise import NOISE_KINDS, log_uniform, sensor_noise, smooth_noise
-from sigedge.sdk.unet.course import Batch, Source
+from sigedge.sdk.denoising.course import Batch, Source
 
 EXAMPLE_SAMPLES = 8192
 _SPEED_UPS = (2, 3, 4, 6, 8, 12, 16, 24, 40)
 _NOISE_KIND_SHARES = (0.75, 0.2, 0.05)
 _HOPS_PER_EXAMPLE = 4
+_SHARE_WITH_EVENTS = 0.15
 
 
 def simulated(rng: np.random.Generator) -> tuple[Array, Array]:
@@ -40,46 +40,18 @@ def _noise(rng: np.random.Generator, samples: int) -> Array:
     return noise * np.exp(0.3 * smooth_noise(rng, samples, 3000)) if rng.random() < 0.04 else noise
 
 
-class Recorded:
-    """Excerpts of tracks (see `Roles.tracks`). Those without a noisy twin get simulated noise."""
-
-    def __init__(self, tracks: Sequence[Array]) -> None:
-        self._rows = [row for track in tracks for row in track.swapaxes(0, 1) if _varies(row[-1])]
-        if not self._rows:
-            raise SigedgeError(
-                "The training or validation stretches hold only gaps and constants. Give more data."
-            )
-        weights = np.sqrt([row.shape[-1] for row in self._rows])
-        self._shares = weights / weights.sum()
-
-    def __call__(self, rng: np.random.Generator) -> tuple[Array, Array]:
-        for _ in range(1000):
-            row = self._rows[rng.choice(len(self._rows), p=self._shares)]
-            start = rng.integers(max(1, row.shape[-1] - EXAMPLE_SAMPLES + 1))
-            excerpt = row[:, start : start + EXAMPLE_SAMPLES]
-            if _varies(excerpt[-1]):
-                break
-        else:
-            raise SigedgeError(
-                "The training files are nearly all gaps or constants. Cut them to the measured part."
-            )
-        clean = excerpt[0]
-        if len(excerpt) == 2:
-            return clean, excerpt[1] - clean
-        # Far above the recording's own noise, which would otherwise be learnt as signal.
-        deviation = roughness(clean) * log_uniform(rng, 3, 15)
-        if rng.random() < 0.7:
-            deviation = max(deviation / 2, np.nanstd(clean) * 10 ** (-rng.uniform(-8, 15) / 20))
-        return clean, deviation * _noise(rng, clean.size)
-
-    def with_simulated_signal(self, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Recorded noise on a simulated field, so that events which the recordings lack still pass."""
-        noise = self(rng)[1]
-        return magnetic_field(rng, noise.size) * np.nanstd(noise) * log_uniform(rng, 0.3, 300), noise
+def simulated_signal(rng: np.random.Generator, samples: int) -> Array:
+    """A field at some strength beside noise of 1."""
+    strength = log_uniform(rng, 0.3, 10) if rng.random() < 0.7 else log_uniform(rng, 10, 3000)
+    return magnetic_field(rng, samples) * strength
 
 
-def _varies(row: Array) -> bool:
-    return bool(np.fmax.reduce(row) > np.fmin.reduce(row))
+def with_simulated_noise(rng: np.random.Generator, clean: Array) -> tuple[Array, Array]:
+    # Far above the recording's own noise, which would otherwise be learnt as signal.
+    deviation = roughness(clean) * log_uniform(rng, 3, 15)
+    if rng.random() < 0.7:
+        deviation = max(deviation / 2, np.nanstd(clean) * 10 ** (-rng.uniform(-8, 15) / 20))
+    return clean, deviation * _noise(rng, clean.size)
 
 
 def at_many_speeds(tracks: Sequence[Array]) -> list[Array]:
@@ -88,19 +60,22 @@ def at_many_speeds(tracks: Sequence[Array]) -> list[Array]:
         resample_poly(track, 1, factor, axis=-1, padtype="line")
         for track in tracks
         for factor in _SPEED_UPS
-        if len(track) == 1 and track.shape[-1] >= factor * EXAMPLE_SAMPLES * 0.7
+        if track.shape[-1] >= factor * EXAMPLE_SAMPLES * 0.7
     ]
     return [*tracks, *faster, *(track[..., ::-1] for track in (*tracks, *faster))]
 
 
-def draw_batch(source: Source, rng: np.random.Generator, examples: int) -> Batch:
+def draw_batch(source: Source, rng: np.random.Generator, rows: int) -> Batch:
     """A few windows on each example, with gaps, ends and short delays as the board meets them."""
-    hops = _HOPS_PER_EXAMPLE
+    drawn = [source(rng)]
+    hops = min(_HOPS_PER_EXAMPLE, -(-drawn[0][0].size // windows.HOP_SAMPLES))
+    examples = rows // hops
+    drawn += [source(rng) for _ in range(examples - 1)]
     raw = np.empty((examples, hops, windows.WINDOW_SAMPLES))
     truth = np.full((examples, hops, windows.HOP_SAMPLES), np.nan)
-    for example in range(examples):
-        clean, noise = source(rng)
-        noise = _with_gaps(rng, noise)
+    events = np.zeros(truth.shape, dtype=bool)
+    for example, (clean, whole_noise) in enumerate(drawn):
+        noise = _with_gaps(rng, whole_noise) + 0 * clean  # with the gaps of both
         samples = noise.size if rng.random() < 0.94 else min(noise.size, round(log_uniform(rng, 40, 4000)))
         padded = np.full((2, windows.WINDOW_SAMPLES + samples), np.nan)
         inside = slice(windows.HISTORY_SAMPLES, windows.HISTORY_SAMPLES + samples)
@@ -110,9 +85,22 @@ def draw_batch(source: Source, rng: np.random.Generator, examples: int) -> Batch
         for hop, start in enumerate(starts):
             raw[example, hop], noise_window = padded[:, start : start + windows.WINDOW_SAMPLES]
             truth[example, hop, : delay // 2] = noise_window[windows.HOP][: delay // 2]
+        if rng.random() < _SHARE_WITH_EVENTS and np.isfinite(noise).any():
+            for window, marks in zip(raw[example], events[example], strict=True):
+                marks[_add_weak_event(rng, window, np.nanstd(noise))] = True
         raw[example, :, windows.HISTORY_SAMPLES + delay :] = np.nan
     prepared = windows.prepare(raw.reshape(examples * hops, -1))
-    return Batch(prepared.inputs, prepared.noise_level.reshape(examples, hops, 1), truth)
+    return Batch(prepared.inputs, prepared.noise_level.reshape(examples, hops, 1), truth, events)
+
+
+def _add_weak_event(rng: np.random.Generator, window: Array, noise_deviation: float) -> int:
+    """Add a bump a few times the noise to the hop of `window`, and return its place in the hop."""
+    width, place = log_uniform(rng, 3, 16), int(rng.integers(windows.HOP_SAMPLES))
+    offsets = np.arange(-24, 25)
+    bump = np.exp2(-(np.abs(2 * offsets / width) ** log_uniform(rng, 1.5, 8)))
+    height = rng.choice((-1, 1)) * log_uniform(rng, 4, 10) * noise_deviation
+    window[windows.HISTORY_SAMPLES + place + offsets] += height * bump
+    return place
 
 
 def _with_gaps(rng: np.random.Generator, noise: Array) -> Array:

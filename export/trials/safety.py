@@ -1,0 +1,54 @@
+"""Two things that no denoiser may do: draw features in noise, and erase an event that it has not met."""
+
+import numpy as np
+
+from sigedge.board.model import Model
+from sigedge.core.arrays import Array
+from sigedge.core.simulate.noise import noise_with_density
+from sigedge.export.trials.references import part_rng
+
+LEAST_AREA_KEPT = 0.9
+
+# A lopsided double hump that no simulator makes, at five times the noise.
+_EVENT = 5 * np.array([0.4, 1, 1, 0.9, 0.7, 0.8, 1, 1, 0.9, 0.7, 0.4, 0.2])
+_EVENT_MARGIN_SAMPLES = 20
+_ROWS = 12
+_FEATURE_DEVIATIONS = 1.5
+_FEATURE_OVER_REST = 5.5  # Gaussian noise that a model merely leaves in stays under this
+
+
+def safety_problems(model: Model) -> list[str]:
+    """What a denoiser does wrong, in its sensor's noise if its bundle knows the colour."""
+    if model.manifest.task != "denoise":
+        return []
+    noise, problems = _noise(model), []
+    left = model.denoise(noise)
+    left -= left.mean(axis=1, keepdims=True)
+    tallest, rest = np.abs(left).max(), left.std()
+    if not (tallest <= max(_FEATURE_DEVIATIONS, _FEATURE_OVER_REST * rest) and rest <= 1.05):
+        problems.append(f"From noise alone it makes a feature {tallest:.1f} times the noise.")
+    kept = _area_kept(model, noise)
+    if not abs(kept - 1) <= 2 * (1 - LEAST_AREA_KEPT) or kept < LEAST_AREA_KEPT:
+        problems.append(
+            f"Of an unfamiliar event five times the noise it returns {kept:.0%} of the area, "
+            f"where {LEAST_AREA_KEPT:.0%} to {3 - 2 * LEAST_AREA_KEPT:.0%} is allowed."
+        )
+    return problems
+
+
+def _noise(model: Model) -> Array:
+    rng, axis = part_rng("held_out"), model.manifest.contract.axis
+    samples = 3072 if model.manifest.runner == "series" else axis[2] if axis else 1024
+    density = np.array(model.manifest.settings.get("noise_density", [1.0]))
+    return np.array([noise_with_density(rng, samples, density) for _ in range(_ROWS)])
+
+
+def _area_kept(model: Model, noise: Array) -> float:
+    samples = noise.shape[1]
+    events, near = np.zeros(noise.shape), np.zeros(noise.shape, dtype=bool)
+    for row, start in enumerate(np.linspace(0.3 * samples, 0.6 * samples, _ROWS).astype(int)):
+        events[row, start : start + _EVENT.size] = _EVENT
+        near[row, max(0, start - _EVENT_MARGIN_SAMPLES) : start + _EVENT.size + _EVENT_MARGIN_SAMPLES] = True
+    # With the noise mirrored too, its own share of the area cancels.
+    found = (model.denoise(events + noise) + model.denoise(events - noise)) / 2
+    return float(found[near].sum() / events.sum())

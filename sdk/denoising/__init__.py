@@ -1,0 +1,1 @@
+"""What the training of all neural denoisers shares: examples, losses, bundling and the verdict."""

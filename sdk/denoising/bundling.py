@@ -1,0 +1,101 @@
+"""From a trained network to its bundle, once the exported graph is shown to score as the network does."""
+
+from typing import Any
+
+import numpy as np
+
+from sigedge.board.denoise.denoiser import GRAPH
+from sigedge.board.loading import on_cpu
+from sigedge.board.registry import make_model
+from sigedge.core.arrays import Array
+from sigedge.core.bundle import Bundle, Graph, Manifest
+from sigedge.core.errors import SigedgeError
+from sigedge.export.graph import GraphSource, TorchBackend, make_bundle
+from sigedge.sdk.denoising.course import VALIDATION_SEED, Source
+from sigedge.sdk.denoising.design import Design
+from sigedge.sdk.denoising.lessons import Lesson
+from sigedge.sdk.denoising.subject import Subject
+from sigedge.sdk.denoising.verdict import Examples, mean_snr_db, with_verdict
+
+_EXPORT_TOLERANCE_DB = 0.1
+_SCORED_SAMPLES = 160_000
+_MOST_SCORED_EXAMPLES = 48
+_DELAY_SAMPLES = 3000  # of each example; a delay of 32 costs 32 times the work
+_REFERENCE_ROWS = 3
+_STORED_DENSITY_BINS = 65
+
+
+def bundle_of(network: Any, subject: Subject, design: Design) -> Bundle:
+    """The bundle of `network`, with neither scores nor a contract."""
+    manifest = Manifest(
+        name=design.method,
+        task="denoise",
+        runner=subject.runner,
+        method=design.method,
+        preset=design.preset,
+        delay_samples=max(subject.delays_samples, default=0),
+        network=design.described(subject.runner),
+    )
+    graph = Graph(
+        inputs=tuple(one for one in subject.graph_inputs if one.name in network.INPUTS),
+        outputs=("noise",),
+        full_precision_scopes=network.FULL_PRECISION_SCOPES,
+    )
+
+    def simulated(rng: np.random.Generator) -> tuple[Array, Array]:
+        return subject.simulated_signal(rng, 4096)[:1024], rng.standard_normal(1024)
+
+    example = subject.draw_batch(simulated, np.random.default_rng(0), 4 * _REFERENCE_ROWS).inputs
+    reference = {one.name: example[one.name][::4][:_REFERENCE_ROWS] for one in graph.inputs}
+    return make_bundle(manifest, {GRAPH: GraphSource(network, graph, reference)})
+
+
+def finished_bundle(
+    network: Any, subject: Subject, design: Design, lesson: Lesson, **manifest: Any
+) -> Bundle:
+    """The bundle of a trained `network`, with `manifest` fields, its settings and the verdict."""
+    bundle, examples = bundle_of(network, subject, design), _scored_examples(lesson.validation)
+    trained_db = mean_snr_db(make_model(bundle, lambda graph: TorchBackend(network)), examples)
+    exported_db = mean_snr_db(on_cpu(bundle), examples)
+    if not abs(trained_db - exported_db) <= _EXPORT_TOLERANCE_DB:
+        raise SigedgeError(
+            f"The network scores {trained_db:.2f} dB on held-out data, and its graph {exported_db:.2f}. "
+            "No model was written. Install the torch version of constraints.txt."
+        )
+    settings: dict[str, Any] = {}
+    if subject.delays_samples:
+        settings["delay_costs_db"] = _delay_costs_db(bundle, examples, subject.delays_samples)
+    if lesson.colour:
+        bins = np.linspace(0, lesson.colour.density.size - 1, _STORED_DENSITY_BINS)
+        settings["noise_density"] = np.interp(bins, np.arange(bins[-1] + 1), lesson.colour.density).tolist()
+    examples = _scored_examples(lesson.verdict) if lesson.verdict else examples
+    return with_verdict(
+        bundle.updated(settings=settings, **manifest), examples, lesson.scored_on, subject.name
+    )
+
+
+def _scored_examples(source: Source) -> Examples:
+    rng, examples = np.random.default_rng(VALIDATION_SEED), list[tuple[Array, Array]]()
+    for _ in range(_MOST_SCORED_EXAMPLES):
+        clean, noise = source(rng)
+        if np.nanstd(clean) > 0 < np.nanstd(noise):
+            examples.append((clean + 0 * noise, clean + noise))  # with the gaps of both
+        if sum(clean.size for clean, _ in examples) >= _SCORED_SAMPLES:
+            break
+    if not examples:
+        raise SigedgeError(
+            "The held-out data hold no signal or no noise to score on. Are the twins the same file?"
+        )
+    return examples
+
+
+def _delay_costs_db(
+    bundle: Bundle, examples: Examples, delays_samples: tuple[int, ...]
+) -> list[tuple[int, float]]:
+    model, short = (
+        on_cpu(bundle),
+        [(clean[:_DELAY_SAMPLES], noisy[:_DELAY_SAMPLES]) for clean, noisy in examples],
+    )
+    short = [(clean, noisy) for clean, noisy in short if np.isfinite(clean).any()]
+    scores_db = np.array([mean_snr_db(model, short, delay_samples=delay) for delay in delays_samples])
+    return list(zip(delays_samples, np.maximum(scores_db[-1] - scores_db, 0).round(2).tolist(), strict=True))

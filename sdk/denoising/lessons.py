@@ -1,0 +1,189 @@
+"""From the roles of the user's files to examples of (clean, noise) that a network can learn from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from sigedge.calibration.sensor.spectrometer import changes_between
+from sigedge.core.arrays import Array
+from sigedge.core.errors import SigedgeError
+from sigedge.core.gaps import fill_gaps
+from sigedge.core.simulate.noise import log_uniform
+from sigedge.core.smoothing import moving_mean
+from sigedge.core.spectra import stacked_scans
+from sigedge.sdk.denoising.course import Source
+from sigedge.sdk.denoising.excerpts import Excerpts
+from sigedge.sdk.denoising.noise_estimate import NoiseColour, colour_of_noise, colour_under_signal
+from sigedge.sdk.denoising.subject import Subject
+from sigedge.sdk.training.datasets import Roles
+
+# Simulated signals keep a sensor's own model from erasing events that its recordings happened to lack.
+RECORDED_SHARE = 0.75
+_RECORRUPTED_SHARE = 0.25
+_RECORRUPTION = 0.5
+_PATTERN_POINTS = 21
+
+NoiseSource = Callable[[np.random.Generator], Array]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    training: Source
+    validation: Source
+    scored_on: str  # how the verdict's scores come about
+    colour: NoiseColour | None = None  # of the sensor's noise, where the files show it
+    verdict: Source | None = None  # what the verdict is scored on, if not `validation`
+
+
+def lesson_for(roles: Roles, subject: Subject, general: bool) -> Lesson:
+    given = {role for role, recordings in vars(roles).items() if recordings}
+    if general and given <= {"clean"}:
+        return _general(roles, subject)
+    lessons = [
+        ({"clean"}, _from_clean),
+        ({"clean", "noisy"}, _from_pairs),
+        ({"noise"}, _from_noise),
+        ({"noise", "clean"}, _from_noise),
+        ({"noisy"}, _from_noisy),
+        ({"noisy", "noise"}, _from_noisy),
+        ({"repeats"}, _from_repeats),
+    ]
+    for needed, make in lessons:
+        if given == needed and not general:
+            return make(roles, subject)
+    raise SigedgeError(
+        "Say what to learn from, one of: --clean FILES; --noisy FILES with their --clean twins; --noisy "
+        "FILES; "
+        "--noise FILES, alone or with --clean or --noisy; --repeats FILES; or --simulate, "
+        "alone or with --clean."
+    )
+
+
+def mixture(first: Source, first_share: float, second: Source) -> Source:
+    return lambda rng: (first if rng.random() < first_share else second)(rng)
+
+
+def on_simulated_signals(subject: Subject, draw_noise: NoiseSource) -> Source:
+    def draw(rng: np.random.Generator) -> tuple[Array, Array]:
+        noise = draw_noise(rng)
+        return subject.simulated_signal(rng, noise.size) * np.nanstd(noise), noise
+
+    return draw
+
+
+def with_some_simulated(subject: Subject, source: Source) -> Source:
+    return mixture(source, RECORDED_SHARE, on_simulated_signals(subject, lambda rng: source(rng)[1]))
+
+
+def _general(roles: Roles, subject: Subject) -> Lesson:
+    if not roles.clean:
+        return Lesson(subject.simulated, subject.simulated, "simulated signals and noise")
+    training, validation = (
+        mixture(
+            partial(_in_simulated_noise, subject, part), subject.recorded_share_of_general, subject.simulated
+        )
+        for part in subject.excerpts(roles.tracks("clean"), any_scale=True)
+    )
+    return Lesson(training, validation, "simulated signals and held-out recordings, in simulated noise")
+
+
+def _in_simulated_noise(subject: Subject, clean: Excerpts, rng: np.random.Generator) -> tuple[Array, Array]:
+    return subject.with_simulated_noise(rng, clean(rng)[0])
+
+
+def _from_clean(roles: Roles, subject: Subject) -> Lesson:
+    training, validation = (
+        partial(_in_simulated_noise, subject, part) for part in subject.excerpts(roles.tracks("clean"))
+    )
+    return Lesson(
+        with_some_simulated(subject, training), validation, "held-out clean data with simulated noise"
+    )
+
+
+def _from_pairs(roles: Roles, subject: Subject) -> Lesson:
+    def pair(excerpts: Excerpts, rng: np.random.Generator) -> tuple[Array, Array]:
+        clean, noisy = excerpts(rng)
+        return clean, noisy - clean
+
+    tracks = roles.paired_tracks()
+    training, validation = (partial(pair, part) for part in subject.excerpts(tracks))
+    colour = colour_of_noise([row for clean, noisy in tracks for row in noisy - clean])
+    return Lesson(with_some_simulated(subject, training), validation, "held-out pairs", colour)
+
+
+def _recorded_noise(excerpts: Excerpts, rng: np.random.Generator) -> Array:
+    noise = excerpts(rng)[0]
+    return (noise - np.nanmean(noise)) * rng.choice((-1, 1))
+
+
+def _from_noise(roles: Roles, subject: Subject) -> Lesson:
+    noises = subject.excerpts(roles.tracks("noise"))
+    colour, draws = colour_of_noise(noises[0].rows()), [partial(_recorded_noise, part) for part in noises]
+    if not roles.clean:
+        training, validation = (on_simulated_signals(subject, draw) for draw in draws)
+        return Lesson(training, validation, "simulated signals with held-out recorded noise", colour)
+
+    def mixed(
+        clean: Excerpts, draw_noise: NoiseSource, spread: float, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        signal, noise = clean(rng)[0], draw_noise(rng)
+        return signal[: noise.size], noise[: signal.size] * log_uniform(rng, 1 / spread, spread)
+
+    cleans = subject.excerpts(roles.tracks("clean"))
+    training, validation = (partial(mixed, *one) for one in zip(cleans, draws, (3, 1), strict=True))
+    return Lesson(
+        with_some_simulated(subject, training), validation, "held-out clean data and recorded noise", colour
+    )
+
+
+def _from_noisy(roles: Roles, subject: Subject) -> Lesson:
+    """Recorrupted pairs (Pang et al., 2021), beside simulated signals in noise of the estimated colour."""
+    noisy = subject.excerpts(roles.tracks("noisy"))
+    alone = [row for recording in roles.noise for row in recording.values]
+    colour = colour_of_noise(alone) if alone else colour_under_signal(noisy[0].rows())
+
+    def recorrupted(excerpts: Excerpts, rng: np.random.Generator) -> tuple[Array, Array]:
+        # y + az and y - z/a have uncorrelated noise, so the second can stand in for the clean signal.
+        row = excerpts(rng)[0]
+        extra = colour.deviation_in(row) * colour.draw(rng, row.size)
+        return row - extra / _RECORRUPTION, extra * (_RECORRUPTION + 1 / _RECORRUPTION)
+
+    simulated = on_simulated_signals(subject, lambda rng: colour.draw(rng, noisy[0](rng).shape[-1]))
+    training, validation = (partial(recorrupted, part) for part in noisy)
+    return Lesson(
+        mixture(training, _RECORRUPTED_SHARE, simulated),
+        mixture(validation, 0.5, simulated),
+        "held-out noisy data, split into two copies with independent noise. The copy that stands in for the "
+        "truth is noisy, so the scores are low and close together: only their order counts",
+        colour,
+        verdict=validation,
+    )
+
+
+def _from_repeats(roles: Roles, subject: Subject) -> Lesson:
+    """The scans' noise on simulated signals. Their own spectrum is never shown, so it cannot be memorised."""
+    scans = stacked_scans(roles.repeats)[0]
+    mean = scans.mean(axis=0)
+    mean = fill_gaps(mean, ~np.isnan(mean))
+    pattern = mean - moving_mean(mean, _PATTERN_POINTS)
+    pattern -= moving_mean(pattern, _PATTERN_POINTS)  # the second pass takes the curvature of bands
+
+    def draw(changes: Excerpts, rng: np.random.Generator) -> tuple[Array, Array]:
+        noise = _recorded_noise(changes, rng)
+        # What repeats in every scan at the scale of a pixel is signal. Moving it keeps only its statistics.
+        moved = np.resize(
+            np.roll(pattern, rng.integers(-_PATTERN_POINTS * 2, _PATTERN_POINTS * 2)), noise.size
+        )
+        bands = subject.simulated_signal(rng, noise.size) * np.nanstd(noise)
+        return bands + moved * rng.choice((-1, 1)), noise
+
+    changes = subject.excerpts([changes_between(scans)[None]])
+    training, validation = (partial(draw, part) for part in changes)
+    return Lesson(
+        training,
+        validation,
+        "simulated signals with the noise of held-out scans",
+        colour_of_noise(changes[0].rows()),
+    )

@@ -1,0 +1,84 @@
+"""The colour and level of a sensor's noise, from recordings that hold signal too.
+
+It takes the noise to be steady, and white at the source: a plateau, which filters in the sensor roll off.
+Whatever rises above that plateau towards low frequencies is signal.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, signal
+
+from sigedge.core.arrays import Array
+from sigedge.core.errors import SigedgeError
+from sigedge.core.gaps import fill_gaps
+from sigedge.core.simulate.noise import noise_with_density
+
+_FRAME_SAMPLES = 512
+_MOST_ROWS, _MOST_SAMPLES = 512, 1 << 18
+_BANDS_PER_OCTAVE = 3
+_PLATEAU_BANDS = 5
+_FLAT_DB = 1.2
+
+
+@dataclass(frozen=True)
+class NoiseColour:
+    density: Array  # from 0 to half a cycle a sample, with a mean of 1
+
+    def draw(self, rng: np.random.Generator, samples: int) -> Array:
+        return noise_with_density(rng, samples, self.density)
+
+    def deviation_in(self, row: Array) -> float:
+        """The level of this noise in [samples], told from its fastest changes."""
+        response = (2 * np.sin(np.linspace(0, np.pi / 2, self.density.size))) ** 4
+        return _typical_curvature(row) / np.sqrt(np.mean(self.density * response))
+
+
+def colour_of_noise(rows: Sequence[Array]) -> NoiseColour:
+    """From rows that hold nothing but noise."""
+    return _normalised(_pooled_density(rows, "mean"))
+
+
+def colour_under_signal(rows: Sequence[Array]) -> NoiseColour:
+    density = _pooled_density(rows, "median")
+    edges = np.unique(
+        np.geomspace(3, density.size, round(_BANDS_PER_OCTAVE * np.log2(density.size / 3)) + 1).astype(int)
+    )
+    levels_db = np.array([10 * np.log10(np.median(band)) for band in np.split(density, edges)[1:-1]])
+    stretches = np.lib.stride_tricks.sliding_window_view(levels_db, min(_PLATEAU_BANDS, levels_db.size))
+    unevenness = np.maximum(np.ptp(stretches, axis=1), _FLAT_DB)
+    # Of equally flat stretches the fastest: the signal may have a plateau of its own further down.
+    first = len(stretches) - 1 - np.argmin(unevenness[::-1])
+    plateau = 10 ** (np.mean(stretches[first, :3]) / 10)
+    density = ndimage.median_filter(density, 1 + 2 * (density.size // 64), mode="nearest")  # tones are signal
+    return _normalised(np.where(np.arange(density.size) < edges[first + 1], plateau, density))
+
+
+def _pooled_density(rows: Sequence[Array], average: str) -> Array:
+    rows = [row[:_MOST_SAMPLES] for row in rows[:: 1 + len(rows) // _MOST_ROWS]]
+    rows = [fill_gaps(row, ~np.isnan(row)) / size for row in rows if (size := _typical_curvature(row)) > 0]
+    if not rows:
+        raise SigedgeError(
+            "The recordings show no noise: most samples repeat the last, or are gaps. Give others."
+        )
+    frame = min(_FRAME_SAMPLES, max(16, min(row.size for row in rows) // 8 * 2))
+    # Differencing keeps a strong slow signal from leaking upwards.
+    frames = np.hstack(
+        [signal.spectrogram(np.diff(row), window="hann", nperseg=frame, detrend=False)[2] for row in rows]
+    )
+    density = (
+        getattr(np, average)(frames, axis=1)[1:-1] / np.sin(np.pi * np.arange(1, frame // 2) / frame) ** 2
+    )
+    return np.pad(density, 1, "edge")
+
+
+def _typical_curvature(row: Array) -> float:
+    """The deviation of second differences, without the few that steps and spikes make."""
+    sizes = np.abs(np.diff(row, 2))
+    sizes = sizes[~np.isnan(sizes)]
+    return float(np.sqrt(np.mean(sizes[sizes <= 6 * np.median(sizes)] ** 2))) if sizes.size else 0.0
+
+
+def _normalised(density: Array) -> NoiseColour:
+    return NoiseColour(density / density.mean())

@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+from scipy import signal
+
+import sigedge
+from sigedge import Recording
+from sigedge.board.backends.base import Backend
+from sigedge.board.loading import find_bundle, on_cpu
+from sigedge.board.registry import make_model
+from sigedge.core.metrics.accuracy import snr_db
+from sigedge.core.simulate.magnetic import simulate_survey
+from sigedge.export.trials.safety import safety_problems
+from sigedge.sdk.cyclegan.training import train_cyclegan
+from sigedge.sdk.denoising.design import Design
+from sigedge.sdk.denoising.lessons import lesson_for
+from sigedge.sdk.denoising.noise_estimate import colour_under_signal
+from sigedge.sdk.denoising.subject import SUBJECTS
+from sigedge.sdk.training.datasets import Roles
+from sigedge.sdk.training.loop import Plan
+from sigedge.sdk.unet.training import train_unet
+
+pytestmark = pytest.mark.usefixtures("brief_scoring")
+
+LOW_PASS = signal.butter(2, 0.25)
+HIDDEN, OTHER, TRUTH = (
+    simulate_survey(samples, seed=seed)[1].values for seed, samples in enumerate((9000, 9000, 6000))
+)
+
+
+def low_passed(rng, shape):
+    return 2 * signal.lfilter(*LOW_PASS, rng.normal(size=shape))
+
+
+@pytest.mark.parametrize("taps", [([1], [1]), LOW_PASS])
+def test_the_noise_is_found_under_a_signal_with_a_tone(rng, taps):
+    noise = 0.5 * signal.lfilter(*taps, rng.normal(size=(3, 50_000)))
+    noisy = simulate_survey(50_000)[1].values + np.sin(0.3 * np.arange(50_000)) + noise
+    colour = colour_under_signal(list(noisy))
+    response = np.abs(signal.freqz(*taps, colour.density.size, include_nyquist=True)[1]) ** 2
+    np.testing.assert_allclose(colour.density[:200], (response / response.mean())[:200], rtol=0.35)
+    assert colour.deviation_in(noisy[0] - np.sin(0.3 * np.arange(50_000))) == pytest.approx(
+        noise.std(), rel=0.1
+    )
+
+
+def test_a_recorrupted_pair_has_independent_noise(rng):
+    noisy = HIDDEN[:1, :7000] + low_passed(rng, (1, 7000))
+    lesson = lesson_for(Roles(noisy=[Recording(np.tile(noisy, (3, 1)))]), SUBJECTS["magnetic"], general=False)
+    target, difference = lesson.verdict(rng)
+    truth = HIDDEN[0, 7000 - target.size : 7000]
+    assert abs(np.corrcoef(target - truth, target + difference - truth)[0, 1]) < 0.2
+
+
+@pytest.mark.parametrize("role", ["noisy", "noise"])
+def test_it_adapts_to_coloured_noise_without_clean_data(rng, role):
+    values = low_passed(rng, HIDDEN.shape) + (HIDDEN if role == "noisy" else 0)
+    bundle = train_unet(Roles(**{role: [Recording(values, 1000)]}), Plan(steps=60, threads=1))
+    noisy = TRUTH + low_passed(rng, TRUTH.shape)
+    assert (
+        snr_db(TRUTH, on_cpu(bundle).denoise(noisy))
+        > snr_db(TRUTH, sigedge.load("magnetic").denoise(noisy)) + 2
+    )
+    assert bundle.manifest.training["verdict"][-1] == "Use this model."
+
+
+def test_repeats_teach_the_noise_and_never_show_their_spectrum(rng):
+    spectrum = 500 * np.exp(-(((np.arange(400) - 150) / 30) ** 2))
+    lesson = lesson_for(
+        Roles(repeats=[Recording(spectrum + 3 * rng.normal(size=(12, 400)))]), SUBJECTS["spectrum"], False
+    )
+    clean, noise = np.swapaxes([lesson.training(rng) for _ in range(100)], 0, 1)
+    assert noise.std() == pytest.approx(3, rel=0.05)
+    assert np.median([np.corrcoef(one, spectrum)[0, 1] for one in clean]) < 0.3
+
+
+def test_the_edge_cyclegan_neither_flips_shifts_nor_rescales(rng):
+    roles = Roles([Recording(OTHER, 1000)], [Recording(HIDDEN + rng.normal(size=HIDDEN.shape), 1000)])
+    bundle = train_cyclegan(roles, Plan(steps=40, threads=1), design=Design(widths=(16, 16)))
+    noisy = TRUTH + rng.normal(size=TRUTH.shape)
+    found = on_cpu(bundle).denoise(noisy)
+    assert snr_db(TRUTH, found) > snr_db(TRUTH, noisy) + 8
+    varying, estimate = (one[0] - one[0].mean() for one in (TRUTH, found))
+    assert np.argmax(signal.correlate(estimate, varying, "same")) == pytest.approx(varying.size // 2, abs=1)
+    assert varying @ estimate / (varying @ varying) == pytest.approx(1, abs=0.08)
+
+
+def test_an_undertrained_paper_cyclegan_is_called_unsafe(rng):
+    rows = [np.sin(np.arange(256) / rng.uniform(5, 20, (40, 1))) for _ in range(2)]
+    roles = Roles([Recording(rows[0], 1000)], [Recording(rows[1] + 0.3 * rng.normal(size=(40, 256)), 1000)])
+    bundle = train_cyclegan(roles, Plan(steps=3, threads=1), design=Design("paper", widths=(4, 8)))
+    verdict = " ".join(bundle.manifest.training["verdict"])
+    assert "cannot be exported" in verdict
+    assert "Use this model" not in verdict
+
+
+class Tampered(Backend):
+    def __init__(self, change):
+        self.change = change
+
+    def run(self, inputs):
+        return [self.change(inputs["window"][:, 3072:3584].copy())]
+
+
+def erase(hop):
+    return hop - np.median(hop, axis=1, keepdims=True)
+
+
+def invent(hop):
+    return erase(hop) - 3 * (np.arange(512) // 8 == 30)
+
+
+@pytest.mark.parametrize(("change", "fault"), [(erase, "of the area"), (invent, "makes a feature")])
+def test_the_safety_checks_catch_erasing_and_inventing(change, fault):
+    assert fault in safety_problems(make_model(find_bundle("magnetic"), lambda graph: Tampered(change)))[0]
+
+
+@pytest.mark.parametrize("name", ["magnetic", "spectrum", "spectrum-lms"])
+def test_the_built_ins_are_safe(name):
+    assert safety_problems(sigedge.load(name)) == []
+
+
+def test_unusable_data_are_refused(rng):
+    noisy = Recording(HIDDEN + rng.normal(size=HIDDEN.shape), 1000)
+    for train, roles, cause in (
+        (train_cyclegan, Roles(noisy=[noisy]), "needs --noisy and --clean"),
+        (train_cyclegan, Roles([Recording(OTHER, 500)], [noisy]), "500 to 1000 Hz"),
+        (train_unet, Roles([Recording(OTHER, 1000)], [noisy]), "train cyclegan"),
+        (train_unet, Roles(noisy=[Recording(noisy.values[:, :200])]), "Too little data"),
+        (train_unet, Roles(noisy=[noisy], repeats=[noisy]), "one of"),
+    ):
+        with pytest.raises(sigedge.SigedgeError, match=cause):
+            train(roles, Plan(steps=1))
