@@ -2,11 +2,13 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.denoise.contract import require_contract, require_rate
 from sigedge.board.denoise.options import Options, parse_options
 from sigedge.board.model import Model
@@ -19,6 +21,10 @@ GRAPH = "denoiser"
 
 
 class Denoiser(Model):
+    @cached_property
+    def noise_colour(self) -> NoiseColour:
+        return NoiseColour.of(self.manifest)
+
     def denoise(
         self, values: ArrayLike, *, out: Array | None = None, progress: Progress = silent, **options: Any
     ) -> Array:

@@ -1,7 +1,10 @@
 """Estimates of the noise spectrum that steps, bursts and tones do not raise."""
 
+from functools import lru_cache
+
 import numpy as np
 
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.core.arrays import Array
 
 LEAST_FLOOR = 1e-6  # of a row's range; float32 resolves no finer noise
@@ -32,8 +35,14 @@ def typical_density(rows: Array) -> Array:
     return quick_median(np.ascontiguousarray(per_frame.transpose(0, 2, 1))) * _TO_DENSITY
 
 
-def noise_floor(rows: Array) -> Array:
-    """[rows]: the deviation of white noise as strong as the quiet end of each row's spectrum."""
+def noise_floor(rows: Array, colour: NoiseColour) -> Array:
+    """[rows]: the deviation of noise of that colour, judged where each row's spectrum exceeds it least."""
     groups = typical_density(rows).reshape(len(rows), -1, _BINS_PER_GROUP).sum(axis=-1)
     # The very quietest group is often the converter's anti-alias filter.
-    return np.sqrt(np.sort(groups, axis=-1)[:, 1] / _BINS_PER_GROUP)
+    return np.sqrt(np.sort(groups / _group_density(colour), axis=-1)[:, 1])
+
+
+@lru_cache(maxsize=16)
+def _group_density(colour: NoiseColour) -> Array:
+    density = colour.at(np.fft.rfftfreq(FRAME_SAMPLES)[1:])
+    return density.reshape(-1, _BINS_PER_GROUP).sum(axis=-1).astype(np.float32)

@@ -77,7 +77,12 @@ class SeriesDenoiser(Denoiser):
         if delay_samples < windows.MIN_DELAY_SAMPLES:
             raise SigedgeError(f"delay_samples is {delay_samples}. Give {windows.MIN_DELAY_SAMPLES} or more.")
         self.backend(GRAPH)  # opened here, before threads race for it
-        prepare = partial(windows.prepare, mains_cycles_per_sample=_mains(options), despike=options.despike)
+        prepare = partial(
+            windows.prepare,
+            colour=self.noise_colour,
+            mains_cycles_per_sample=_mains(options),
+            despike=options.despike,
+        )
         hop_samples = delay_samples // 2
         process = partial(self._denoise_hops, prepare, hop_samples)
         return SeriesStream(

@@ -41,5 +41,5 @@ class SpectrumDenoiser(WholeRowDenoiser):
         return max(1, min(_BATCH_SPECTRA, 8192 // points))  # more would leave the CPU's cache
 
     def _denoise_batch(self, raw: Array, out: Array, noise_shape: Array | None) -> None:
-        prepared = spectrum_bands.prepare(raw, noise_shape)
+        prepared = spectrum_bands.prepare(raw, self.noise_colour, noise_shape)
         out[:] = raw - (prepared.noise_level * self._run_graph(prepared.inputs))[:, : raw.shape[1]]

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.denoise.floor import LEAST_FLOOR, quick_median
 from sigedge.board.denoise.masks import band_masks
 from sigedge.core.arrays import Array
@@ -33,7 +34,7 @@ class Prepared:
     noise_level: Array  # [spectra, padded points]; 0 where there is no noise to remove
 
 
-def prepare(raw: Array, noise_shape: Array | None = None) -> Prepared:
+def prepare(raw: Array, colour: NoiseColour, noise_shape: Array | None = None) -> Prepared:
     """Graph inputs for float64 [spectra, points]. `noise_shape` says how the noise varies along the axis."""
     count, points = raw.shape
     length = points + -points % LENGTH_STEP_POINTS
@@ -44,7 +45,7 @@ def prepare(raw: Array, noise_shape: Array | None = None) -> Prepared:
         rows[row] = fill_gaps(rows[row], known[row, :points] > 0)
         span[row] *= known[row].sum() >= _LEAST_KNOWN_POINTS
 
-    bands = _split(rows, length)
+    bands = _split(rows, length, colour)
     shape = np.ones((1, length), dtype=np.float32)
     if noise_shape is not None:
         shape[:] = np.pad(noise_shape / np.median(noise_shape), (0, length - points), "edge")
@@ -71,19 +72,20 @@ def _local_excess(finest: Array) -> Array:
     return np.maximum(quick_median(nearby) * np.float32(MEDIAN_TO_DEVIATION / _CLEAR_EXCESS), 1)
 
 
-def band_levels() -> Array:
-    """[BANDS]: each band's deviation in unit white noise, by which the graph's input was divided."""
-    return np.sqrt(np.mean(band_masks(np.fft.rfftfreq(8192), EDGES) ** 2, axis=-1))
+def band_levels(colour: NoiseColour) -> Array:
+    """[BANDS]: each band's deviation in unit noise, by which the graph's input was divided."""
+    cycles = np.fft.rfftfreq(8192)
+    return np.sqrt(np.mean(band_masks(cycles, EDGES) ** 2 * colour.at(cycles), axis=-1))
 
 
 def _frame_means(rows: Array) -> Array:
     return np.einsum("rfp->rf", rows.reshape(len(rows), -1, FRAME_POINTS)) / FRAME_POINTS
 
 
-def _split(rows: Array, length: int) -> Array:
+def _split(rows: Array, length: int, colour: NoiseColour) -> Array:
     """[spectra, BANDS, length]."""
     points = rows.shape[1]
-    mirror, ramp, masks = _transform(points, length)
+    mirror, ramp, masks = _transform(points, length, colour)
     extended = rows[:, mirror]
     # Without this tilt the transform would see a step where its ends meet. No band passes a straight line.
     extended -= (extended[:, -1:] - extended[:, :1]) * ramp
@@ -94,9 +96,9 @@ def _split(rows: Array, length: int) -> Array:
 
 
 @lru_cache(maxsize=64)
-def _transform(points: int, length: int) -> tuple[Array, Array, Array]:
+def _transform(points: int, length: int, colour: NoiseColour) -> tuple[Array, Array, Array]:
     least = length + 2 * _MARGIN_POINTS
     size = min(factor << (-(-least // factor) - 1).bit_length() for factor in (2, 3, 5))  # quick to transform
     mirror = np.pad(np.arange(points), (_MARGIN_POINTS, size - points - _MARGIN_POINTS), "symmetric")
-    masks = band_masks(np.fft.rfftfreq(size), EDGES) / band_levels()[:, None]
+    masks = band_masks(np.fft.rfftfreq(size), EDGES) / band_levels(colour)[:, None]
     return mirror, np.linspace(0, 1, size, dtype=np.float32), masks.astype(np.float32)

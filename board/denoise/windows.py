@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.denoise.floor import LEAST_FLOOR, noise_floor
 from sigedge.board.denoise.lines import set_tones_aside
 from sigedge.board.denoise.mains import find_hum
@@ -37,7 +38,9 @@ class Prepared:
     interference: Array | float  # [windows, hop]
 
 
-def prepare(raw: Array, mains_cycles_per_sample: float | None = None, despike: bool = False) -> Prepared:
+def prepare(
+    raw: Array, colour: NoiseColour, mains_cycles_per_sample: float | None = None, despike: bool = False
+) -> Prepared:
     """Graph inputs for float64 [windows, WINDOW_SAMPLES]."""
     windows, span, gapped = centred(raw)
     known = {row: ~np.isnan(windows[row]) for row in gapped}
@@ -59,7 +62,7 @@ def prepare(raw: Array, mains_cycles_per_sample: float | None = None, despike: b
     for row, mask in known.items():
         windows[row] = fill_gaps(windows[row], mask)
 
-    floor = noise_floor(windows[:, -_FLOOR_SAMPLES:])[:, None]
+    floor = noise_floor(windows[:, -_FLOOR_SAMPLES:], colour)[:, None]
     windows *= 1 / np.maximum(floor, LEAST_FLOOR)
     noise_level = np.where(floor > LEAST_FLOOR, span * floor, 0)
     return Prepared({"window": windows, "known": known_share}, noise_level, interference)

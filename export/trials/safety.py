@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
-from sigedge.core.simulate.noise import noise_with_density
 from sigedge.export.trials.references import part_rng
 
-LEAST_AREA_KEPT = 0.9
-
+_LEAST_AREA, _MOST_AREA = 0.9, 1.2
 # A lopsided double hump that no simulator makes, at five times the noise.
 _EVENT = 5 * np.array([0.4, 1, 1, 0.9, 0.7, 0.8, 1, 1, 0.9, 0.7, 0.4, 0.2])
 _EVENT_MARGIN_SAMPLES = 20
@@ -28,10 +27,10 @@ def safety_problems(model: Model) -> list[str]:
     if not (tallest <= max(_FEATURE_DEVIATIONS, _FEATURE_OVER_REST * rest) and rest <= 1.05):
         problems.append(f"From noise alone it makes a feature {tallest:.1f} times the noise.")
     kept = _area_kept(model, noise)
-    if not abs(kept - 1) <= 2 * (1 - LEAST_AREA_KEPT) or kept < LEAST_AREA_KEPT:
+    if not _LEAST_AREA <= kept <= _MOST_AREA:
         problems.append(
             f"Of an unfamiliar event five times the noise it returns {kept:.0%} of the area, "
-            f"where {LEAST_AREA_KEPT:.0%} to {3 - 2 * LEAST_AREA_KEPT:.0%} is allowed."
+            f"where {_LEAST_AREA:.0%} to {_MOST_AREA:.0%} is allowed."
         )
     return problems
 
@@ -39,8 +38,7 @@ def safety_problems(model: Model) -> list[str]:
 def _noise(model: Model) -> Array:
     rng, axis = part_rng("held_out"), model.manifest.contract.axis
     samples = 3072 if model.manifest.runner == "series" else axis[2] if axis else 1024
-    density = np.array(model.manifest.settings.get("noise_density", [1.0]))
-    return np.array([noise_with_density(rng, samples, density) for _ in range(_ROWS)])
+    return np.array([NoiseColour.of(model.manifest).draw(rng, samples) for _ in range(_ROWS)])
 
 
 def _area_kept(model: Model, noise: Array) -> float:

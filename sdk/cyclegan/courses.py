@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.denoise.windows import HOP, WINDOW_SAMPLES, prepare
 from sigedge.core.arrays import Array
 from sigedge.core.gaps import fill_gaps
@@ -20,7 +21,6 @@ from sigedge.core.simulate.noise import log_uniform
 from sigedge.sdk.cyclegan.networks import CROP_SAMPLES, Discriminator, Generator
 from sigedge.sdk.denoising.course import EdgeCourse, Feed
 from sigedge.sdk.denoising.excerpts import Excerpts
-from sigedge.sdk.denoising.noise_estimate import NoiseColour
 
 _PAPER_RATE, _PAPER_CROPS, _PAPER_CYCLE_WEIGHT = 2e-4, 4, 10
 _EDGE_CROPS, _EDGE_CRITIC_WIDTH = 12, 8
@@ -178,19 +178,19 @@ class EdgeCycleCourse(_CycleCourse):
         )
 
     def _denoised_crops(self, rng: np.random.Generator) -> Tensor:
-        inputs, hops = _prepared_hops(self._domains.noisy, rng, _EDGE_CROPS // 2)
+        inputs, hops = _prepared_hops(self._domains, rng, _EDGE_CROPS // 2)
         noise = self.network(**{name: self.tensor(one) for name, one in inputs.items()})
         return (self.tensor(hops) - noise)[:, None, :CROP_SAMPLES]
 
 
-def _prepared_hops(noisy: Excerpts, rng: np.random.Generator, count: int) -> tuple[dict[str, Array], Array]:
+def _prepared_hops(domains: Domains, rng: np.random.Generator, count: int) -> tuple[dict[str, Array], Array]:
     """The board's inputs for random hops, and those hops in the graph's units."""
     raw = np.full((count, WINDOW_SAMPLES), np.nan)
     for window in raw:
-        row = noisy(rng)[0]
+        row = domains.noisy(rng)[0]
         padded = np.pad(fill_gaps(row, ~np.isnan(row)), (HOP.start, WINDOW_SAMPLES), constant_values=np.nan)
         window[:] = padded[rng.integers(row.size - CROP_SAMPLES + 1) :][:WINDOW_SAMPLES]
-    prepared = prepare(raw)
+    prepared = prepare(raw, domains.colour)
     hops = (raw[:, HOP] - raw[:, HOP.start, None]) / np.where(
         prepared.noise_level > 0, prepared.noise_level, np.inf
     )

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle
 from sigedge.core.errors import SigedgeError
@@ -13,7 +14,7 @@ from sigedge.sdk.denoising.bundling import finished_bundle
 from sigedge.sdk.denoising.course import FINE_TUNING_RATE, PAPER_ROWS, EdgeCourse, Feed
 from sigedge.sdk.denoising.design import Design
 from sigedge.sdk.denoising.lessons import Lesson, with_some_simulated
-from sigedge.sdk.denoising.noise_estimate import NoiseColour, colour_under_signal
+from sigedge.sdk.denoising.noise_estimate import colour_under_signal, deviation_in
 from sigedge.sdk.denoising.subject import subject_of
 from sigedge.sdk.training.datasets import Roles, shared_contract
 from sigedge.sdk.training.loop import Plan, fit
@@ -35,7 +36,7 @@ def train_cyclegan(
     noisy, _ = subject.excerpts(roles.tracks("noisy"))
     clean, held_out_clean = subject.excerpts(roles.tracks("clean"))
     colour = colour_under_signal(noisy.rows())
-    deviations = np.array([colour.deviation_in(row) for row in noisy.rows()])
+    deviations = np.array([deviation_in(row, colour) for row in noisy.rows()])
     domains = Domains(noisy, clean, colour, deviations[deviations > 0])
     adds_noise = AddsNoise(colour)
 
@@ -52,12 +53,13 @@ def train_cyclegan(
     )
 
     def build_course() -> EdgeCourse:
-        network, paper = chosen.build(subject.runner, start), chosen.preset == "paper"
+        network, paper = chosen.build(subject.runner, start, colour), chosen.preset == "paper"
         feed = Feed(
             subject.draw_batch,
             PAPER_ROWS if paper else subject.batch_rows,
             lesson.training,
             lesson.validation,
+            colour,
         )
         rate = FINE_TUNING_RATE if start else subject.learning_rate
         course = (

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sigedge.board.denoise.colour import WHITE, NoiseColour
 from sigedge.board.denoise.denoiser import GRAPH
 from sigedge.board.loading import on_cpu
 from sigedge.board.registry import make_model
@@ -22,10 +23,9 @@ _SCORED_SAMPLES = 160_000
 _MOST_SCORED_EXAMPLES = 48
 _DELAY_SAMPLES = 3000  # of each example; a delay of 32 costs 32 times the work
 _REFERENCE_ROWS = 3
-_STORED_DENSITY_BINS = 65
 
 
-def bundle_of(network: Any, subject: Subject, design: Design) -> Bundle:
+def bundle_of(network: Any, subject: Subject, design: Design, colour: NoiseColour = WHITE) -> Bundle:
     """The bundle of `network`, with neither scores nor a contract."""
     manifest = Manifest(
         name=design.method,
@@ -34,6 +34,7 @@ def bundle_of(network: Any, subject: Subject, design: Design) -> Bundle:
         method=design.method,
         preset=design.preset,
         delay_samples=max(subject.delays_samples, default=0),
+        settings={} if colour is WHITE else {"noise_density": colour.density.tolist()},
         network=design.described(subject.runner),
     )
     graph = Graph(
@@ -43,9 +44,9 @@ def bundle_of(network: Any, subject: Subject, design: Design) -> Bundle:
     )
 
     def simulated(rng: np.random.Generator) -> tuple[Array, Array]:
-        return subject.simulated_signal(rng, 4096)[:1024], rng.standard_normal(1024)
+        return subject.simulated_signal(rng, 4096)[:1024], colour.draw(rng, 1024)
 
-    example = subject.draw_batch(simulated, np.random.default_rng(0), 4 * _REFERENCE_ROWS).inputs
+    example = subject.draw_batch(simulated, np.random.default_rng(0), 4 * _REFERENCE_ROWS, colour).inputs
     reference = {one.name: example[one.name][::4][:_REFERENCE_ROWS] for one in graph.inputs}
     return make_bundle(manifest, {GRAPH: GraphSource(network, graph, reference)})
 
@@ -54,7 +55,7 @@ def finished_bundle(
     network: Any, subject: Subject, design: Design, lesson: Lesson, **manifest: Any
 ) -> Bundle:
     """The bundle of a trained `network`, with `manifest` fields, its settings and the verdict."""
-    bundle, examples = bundle_of(network, subject, design), _scored_examples(lesson.validation)
+    bundle, examples = bundle_of(network, subject, design, lesson.colour), _scored_examples(lesson.validation)
     trained_db = mean_snr_db(make_model(bundle, lambda graph: TorchBackend(network)), examples)
     exported_db = mean_snr_db(on_cpu(bundle), examples)
     if not abs(trained_db - exported_db) <= _EXPORT_TOLERANCE_DB:
@@ -62,12 +63,9 @@ def finished_bundle(
             f"The network scores {trained_db:.2f} dB on held-out data, and its graph {exported_db:.2f}. "
             "No model was written. Install the torch version of constraints.txt."
         )
-    settings: dict[str, Any] = {}
+    settings = dict(bundle.manifest.settings)
     if subject.delays_samples:
         settings["delay_costs_db"] = _delay_costs_db(bundle, examples, subject.delays_samples)
-    if lesson.colour:
-        bins = np.linspace(0, lesson.colour.density.size - 1, _STORED_DENSITY_BINS)
-        settings["noise_density"] = np.interp(bins, np.arange(bins[-1] + 1), lesson.colour.density).tolist()
     examples = _scored_examples(lesson.verdict) if lesson.verdict else examples
     return with_verdict(
         bundle.updated(settings=settings, **manifest), examples, lesson.scored_on, subject.name

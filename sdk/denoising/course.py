@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.core.arrays import Array
 from sigedge.sdk.training.course import Course
 from sigedge.sdk.training.muon import muon_and_adam
@@ -21,7 +22,7 @@ _VALIDATION_BATCHES = 24
 _MOST_GRADIENT = 5.0
 _ERROR_FLOOR = 3e-4  # gains past 35 dB would crowd out the cases that matter
 # The least squared error alone would lower sharp peaks by over 1%, and take a third of a weak event's area.
-_HEIGHT_WEIGHT, _AREA_WEIGHT, _AREA_SAMPLES = 10, 8, 49
+_HEIGHT_WEIGHT, _AREA_WEIGHT, _AREA_SAMPLES = 14, 8, 49
 
 # Draws one example: (clean, noise), each [samples].
 Source = Callable[[np.random.Generator], tuple[Array, Array]]
@@ -34,24 +35,33 @@ class Batch:
     inputs: dict[str, Array]
     noise_level: Array  # [examples, pieces, samples or 1], the board's scale of the output
     noise: Array  # [examples, pieces, samples], the truth; NaN where it is not scored
-    landmarks: Array  # like `noise`: true at the peaks and events whose height and area are the measurement
+    landmarks: (
+        Array  # like `noise`: the sign of each peak or event whose height and area are measured, else 0
+    )
+
+
+BatchDrawer = Callable[[Source, np.random.Generator, int, NoiseColour], Batch]
 
 
 @dataclass(frozen=True)
 class Feed:
     """Batches of about `rows` graph inputs."""
 
-    draw_batch: Callable[[Source, np.random.Generator, int], Batch]
+    draw_batch: BatchDrawer
     rows: int
     training: Source
     validation: Source
+    colour: NoiseColour
 
     def draw(self, rng: np.random.Generator) -> Batch:
-        return self.draw_batch(self.training, rng, self.rows)
+        return self.draw_batch(self.training, rng, self.rows, self.colour)
 
     def validation_batches(self) -> list[Batch]:
         seeds = range(VALIDATION_SEED, VALIDATION_SEED + _VALIDATION_BATCHES)
-        return [self.draw_batch(self.validation, np.random.default_rng(seed), self.rows) for seed in seeds]
+        return [
+            self.draw_batch(self.validation, np.random.default_rng(seed), self.rows, self.colour)
+            for seed in seeds
+        ]
 
 
 class EdgeCourse(Course):
@@ -101,8 +111,11 @@ class EdgeCourse(Course):
         error = scale * predicted.reshape(noise.shape) - self.tensor(noise / unit)
         sums = functional.pad(error, (_AREA_SAMPLES // 2 + 1, _AREA_SAMPLES // 2)).cumsum(-1)
         areas = sums[..., _AREA_SAMPLES:] - sums[..., :-_AREA_SAMPLES]
-        at_landmarks = _HEIGHT_WEIGHT * error.square() + _AREA_WEIGHT / _AREA_SAMPLES * areas.square()
-        return (error.square() + self.tensor(batch.landmarks * self._fidelity) * at_landmarks).sum((1, 2))
+        signs = self.tensor(batch.landmarks * self._fidelity)
+        # Pooled before squaring, so that a bias costs more than scatter does.
+        area_error = (signs * areas).sum((1, 2)).square() / signs.abs().sum((1, 2)).clamp(min=1)
+        weighted = error.square() * (1 + _HEIGHT_WEIGHT * signs.abs())
+        return weighted.sum((1, 2)) + _AREA_WEIGHT / _AREA_SAMPLES * area_error
 
 
 class PaperCourse(EdgeCourse):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sigedge.board.denoise.colour import WHITE, NoiseColour
 from sigedge.board.denoise.denoiser import GRAPH
 from sigedge.core.bundle import Bundle
 from sigedge.core.errors import SigedgeError
@@ -63,8 +64,10 @@ class Design:
         _, widths, activation = _NETWORKS[self.method, self.preset, runner]
         return {"activation": self.activation or activation, "widths": self.widths or widths}
 
-    def build(self, runner: str, start: Bundle | None = None) -> Any:
+    def build(self, runner: str, start: Bundle | None = None, colour: NoiseColour = WHITE) -> Any:
         network = _NETWORKS[self.method, self.preset, runner][0](**self.described(runner))
         if start:
             restore_weights(network, start.graph(GRAPH))
+        if self.preset == "edge":
+            network.expect_noise(colour)
         return network

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from sigedge.board.denoise.colour import WHITE, NoiseColour
 from sigedge.calibration.sensor.spectrometer import changes_between
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
@@ -15,7 +16,7 @@ from sigedge.core.smoothing import moving_mean
 from sigedge.core.spectra import stacked_scans
 from sigedge.sdk.denoising.course import Source
 from sigedge.sdk.denoising.excerpts import Excerpts
-from sigedge.sdk.denoising.noise_estimate import NoiseColour, colour_of_noise, colour_under_signal
+from sigedge.sdk.denoising.noise_estimate import colour_of_noise, colour_under_signal, deviation_in
 from sigedge.sdk.denoising.subject import Subject
 from sigedge.sdk.training.datasets import Roles
 
@@ -33,7 +34,7 @@ class Lesson:
     training: Source
     validation: Source
     scored_on: str  # how the verdict's scores come about
-    colour: NoiseColour | None = None  # of the sensor's noise, where the files show it
+    colour: NoiseColour = WHITE  # of the sensor's noise, where the files show it
     verdict: Source | None = None  # what the verdict is scored on, if not `validation`
 
 
@@ -147,7 +148,7 @@ def _from_noisy(roles: Roles, subject: Subject) -> Lesson:
     def recorrupted(excerpts: Excerpts, rng: np.random.Generator) -> tuple[Array, Array]:
         # y + az and y - z/a have uncorrelated noise, so the second can stand in for the clean signal.
         row = excerpts(rng)[0]
-        extra = colour.deviation_in(row) * colour.draw(rng, row.size)
+        extra = deviation_in(row, colour) * colour.draw(rng, row.size)
         return row - extra / _RECORRUPTION, extra * (_RECORRUPTION + 1 / _RECORRUPTION)
 
     simulated = on_simulated_signals(subject, lambda rng: colour.draw(rng, noisy[0](rng).shape[-1]))

@@ -5,15 +5,14 @@ Whatever rises above that plateau towards low frequencies is signal.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage, signal
 
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.gaps import fill_gaps
-from sigedge.core.simulate.noise import noise_with_density
 
 _FRAME_SAMPLES = 512
 _MOST_ROWS, _MOST_SAMPLES = 512, 1 << 18
@@ -22,17 +21,10 @@ _PLATEAU_BANDS = 5
 _FLAT_DB = 1.2
 
 
-@dataclass(frozen=True)
-class NoiseColour:
-    density: Array  # from 0 to half a cycle a sample, with a mean of 1
-
-    def draw(self, rng: np.random.Generator, samples: int) -> Array:
-        return noise_with_density(rng, samples, self.density)
-
-    def deviation_in(self, row: Array) -> float:
-        """The level of this noise in [samples], told from its fastest changes."""
-        response = (2 * np.sin(np.linspace(0, np.pi / 2, self.density.size))) ** 4
-        return _typical_curvature(row) / np.sqrt(np.mean(self.density * response))
+def deviation_in(row: Array, colour: NoiseColour) -> float:
+    """The level of noise of that colour in [samples], told from the fastest changes."""
+    cycles = np.fft.rfftfreq(1024)
+    return _typical_curvature(row) / np.sqrt(np.mean(colour.at(cycles) * (2 * np.sin(np.pi * cycles)) ** 4))
 
 
 def colour_of_noise(rows: Sequence[Array]) -> NoiseColour:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.signal import resample_poly
 
 from sigedge.board.denoise import windows
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.core.arrays import Array
 from sigedge.core.metrics.noise import roughness
 from sigedge.core.simulate.magnetic import magnetic_field
@@ -42,7 +43,7 @@ def _noise(rng: np.random.Generator, samples: int) -> Array:
 
 def simulated_signal(rng: np.random.Generator, samples: int) -> Array:
     """A field at some strength beside noise of 1."""
-    strength = log_uniform(rng, 0.3, 10) if rng.random() < 0.7 else log_uniform(rng, 10, 3000)
+    strength = log_uniform(rng, 0.3, 10) if rng.random() < 0.85 else log_uniform(rng, 10, 1000)
     return magnetic_field(rng, samples) * strength
 
 
@@ -65,7 +66,7 @@ def at_many_speeds(tracks: Sequence[Array]) -> list[Array]:
     return [*tracks, *faster, *(track[..., ::-1] for track in (*tracks, *faster))]
 
 
-def draw_batch(source: Source, rng: np.random.Generator, rows: int) -> Batch:
+def draw_batch(source: Source, rng: np.random.Generator, rows: int, colour: NoiseColour) -> Batch:
     """A few windows on each example, with gaps, ends and short delays as the board meets them."""
     drawn = [source(rng)]
     hops = min(_HOPS_PER_EXAMPLE, -(-drawn[0][0].size // windows.HOP_SAMPLES))
@@ -73,7 +74,7 @@ def draw_batch(source: Source, rng: np.random.Generator, rows: int) -> Batch:
     drawn += [source(rng) for _ in range(examples - 1)]
     raw = np.empty((examples, hops, windows.WINDOW_SAMPLES))
     truth = np.full((examples, hops, windows.HOP_SAMPLES), np.nan)
-    events = np.zeros(truth.shape, dtype=bool)
+    events = np.zeros(truth.shape)
     for example, (clean, whole_noise) in enumerate(drawn):
         noise = _with_gaps(rng, whole_noise) + 0 * clean  # with the gaps of both
         samples = noise.size if rng.random() < 0.94 else min(noise.size, round(log_uniform(rng, 40, 4000)))
@@ -87,20 +88,20 @@ def draw_batch(source: Source, rng: np.random.Generator, rows: int) -> Batch:
             truth[example, hop, : delay // 2] = noise_window[windows.HOP][: delay // 2]
         if rng.random() < _SHARE_WITH_EVENTS and np.isfinite(noise).any():
             for window, marks in zip(raw[example], events[example], strict=True):
-                marks[_add_weak_event(rng, window, np.nanstd(noise))] = True
+                _add_weak_event(rng, window, marks, np.nanstd(noise))
         raw[example, :, windows.HISTORY_SAMPLES + delay :] = np.nan
-    prepared = windows.prepare(raw.reshape(examples * hops, -1))
+    prepared = windows.prepare(raw.reshape(examples * hops, -1), colour)
     return Batch(prepared.inputs, prepared.noise_level.reshape(examples, hops, 1), truth, events)
 
 
-def _add_weak_event(rng: np.random.Generator, window: Array, noise_deviation: float) -> int:
-    """Add a bump a few times the noise to the hop of `window`, and return its place in the hop."""
+def _add_weak_event(rng: np.random.Generator, window: Array, marks: Array, noise_deviation: float) -> None:
+    """Add a bump a few times the noise to the hop of `window`, and its sign to `marks`."""
     width, place = log_uniform(rng, 3, 16), int(rng.integers(windows.HOP_SAMPLES))
     offsets = np.arange(-24, 25)
     bump = np.exp2(-(np.abs(2 * offsets / width) ** log_uniform(rng, 1.5, 8)))
     height = rng.choice((-1, 1)) * log_uniform(rng, 4, 10) * noise_deviation
     window[windows.HISTORY_SAMPLES + place + offsets] += height * bump
-    return place
+    marks[place] = np.sign(height)
 
 
 def _with_gaps(rng: np.random.Generator, noise: Array) -> Array:

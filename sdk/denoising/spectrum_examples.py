@@ -6,6 +6,7 @@ import numpy as np
 from scipy.signal import find_peaks, resample_poly
 
 from sigedge.board.denoise import spectrum_bands
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.core.arrays import Array
 from sigedge.core.metrics.noise import roughness
 from sigedge.core.simulate.noise import log_uniform
@@ -25,7 +26,7 @@ def simulated(rng: np.random.Generator) -> tuple[Array, Array]:
     clean, case = optical_spectrum(rng, _SIMULATED_POINTS), rng.random()
     if case < 0.02:
         return clean, np.zeros_like(clean)
-    snr_db = rng.uniform(3, 30) if case < 0.75 else rng.uniform(30, 65)
+    snr_db = rng.uniform(3, 30) if case < 0.8 else rng.uniform(30, 65)
     deviation = (clean.std() or 1) * 10 ** (-snr_db / 20)
     return _with_noise(rng, clean if case > 0.04 else np.zeros_like(clean), deviation)
 
@@ -34,12 +35,12 @@ def _with_noise(rng: np.random.Generator, clean: Array, deviation: float) -> tup
     """(clean, noise), where `clean` may have gained structure at the scale of a pixel."""
     case, light = rng.random(), np.nan_to_num(clean, nan=np.nanmin(clean))
     shape, correlated, pattern_ratio = np.ones(clean.size), False, 0.0
-    if 0.62 < case <= 0.72:
+    if 0.7 < case <= 0.78:
         shape = shot_noise_shape(rng, light)
-    elif 0.72 < case <= 0.9:
+    elif 0.78 < case <= 0.92:
         shape, correlated = ratio_noise_shape(rng, light), rng.random() < 0.3
         pattern_ratio = rng.uniform(0.4, 1.2)
-    elif case > 0.9:
+    elif case > 0.92:
         shape, correlated = shot_noise_shape(rng, light) ** rng.random(), True
         pattern_ratio = log_uniform(rng, 0.4, 3)
     # Ratios and smoothed spectra carry a pattern that repeats in every scan: the blank's noise, the pixels'
@@ -68,11 +69,11 @@ def at_many_resolutions(tracks: Sequence[Array]) -> list[Array]:
     return [*resampled, *(track[..., ::-1] for track in resampled)]
 
 
-def draw_batch(source: Source, rng: np.random.Generator, examples: int) -> Batch:
+def draw_batch(source: Source, rng: np.random.Generator, examples: int, colour: NoiseColour) -> Batch:
     """Spectra cut to one length, some with gaps."""
     drawn = [source(rng) for _ in range(examples)]
     points = min(clean.size for clean, _ in drawn)
-    if rng.random() < 0.4:
+    if rng.random() < 0.3:
         points = min(
             points, round(log_uniform(rng, 32, 400) if rng.random() < 0.3 else rng.uniform(500, 2048))
         )
@@ -84,9 +85,9 @@ def draw_batch(source: Source, rng: np.random.Generator, examples: int) -> Batch
             for gap in rng.integers(points, size=rng.integers(1, 6)):
                 truth[example, gap : gap + round(log_uniform(rng, 1, 1 + points / 10))] = np.nan
         raw[example] = clean[start : start + points] + truth[example]
-    prepared = spectrum_bands.prepare(raw)
-    peaks = np.zeros(prepared.noise_level.shape, dtype=bool)
+    prepared = spectrum_bands.prepare(raw, colour)
+    peaks = np.zeros(prepared.noise_level.shape)
     for marks, clean, noise in zip(peaks, raw - truth, np.nan_to_num(truth), strict=True):
-        marks[find_peaks(clean, prominence=8 * noise.std() or np.inf)[0]] = True
+        marks[find_peaks(clean, prominence=8 * noise.std() or np.inf)[0]] = 1
     truth = np.pad(truth, ((0, 0), (0, peaks.shape[1] - points)), constant_values=np.nan)
     return Batch(prepared.inputs, prepared.noise_level[:, None], truth[:, None], peaks[:, None])

@@ -12,7 +12,7 @@ from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle, GraphInput
 from sigedge.core.errors import SigedgeError
 from sigedge.sdk.denoising import series_examples, spectrum_examples
-from sigedge.sdk.denoising.course import Batch, Source
+from sigedge.sdk.denoising.course import BatchDrawer, Source
 from sigedge.sdk.denoising.excerpts import Excerpts
 from sigedge.sdk.training.datasets import Roles, split_by_row, split_in_time
 
@@ -30,7 +30,7 @@ class Subject:
     with_simulated_noise: Callable[[np.random.Generator, Array], tuple[Array, Array]]
     at_other_scales: Callable[[Tracks], Tracks]
     split: Callable[[Tracks], tuple[Tracks, Tracks]]
-    draw_batch: Callable[[Source, np.random.Generator, int], Batch]
+    draw_batch: BatchDrawer
     example_samples: int
     batch_rows: int
     learning_rate: float
@@ -75,7 +75,7 @@ SUBJECTS = {
         draw_batch=spectrum_examples.draw_batch,
         example_samples=MAX_POINTS,
         batch_rows=16,
-        learning_rate=4e-3,
+        learning_rate=2.5e-3,
         recorded_share_of_general=0.1,
     ),
 }

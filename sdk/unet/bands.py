@@ -1,9 +1,10 @@
 """The fixed filter bank of the time-series network. Its bands add up to the signal, less its mean.
 
 Fast bands come from short filters at the full rate. Slow bands come from the cosine transform of one value a
-frame, so that they can use the whole window. Every band is scaled to unit variance in unit white noise.
+frame, so that they can use the whole window. Every band is scaled to unit variance in unit noise.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sigedge.board.denoise.colour import WHITE, NoiseColour
 from sigedge.board.denoise.masks import band_masks, pass_band
 from sigedge.board.denoise.windows import FRAME_SAMPLES, HISTORY_SAMPLES, HOP_SAMPLES, WINDOW_FRAMES
 from sigedge.core.arrays import Array
@@ -49,7 +51,7 @@ class BandSplit(nn.Module):
     masks: Tensor
     probes: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, colour: NoiseColour = WHITE) -> None:
         super().__init__()
         fast, slow = _fast_filters(), band_masks(_slow_cycles(), _SLOW_EDGES)
         span = np.arange(SPAN.start, SPAN.stop) - _REACH
@@ -57,10 +59,10 @@ class BandSplit(nn.Module):
         phases = _phases(np.concatenate([span, probes]))
         _register(
             self,
-            fast_filters=_polyphase((fast / _fast_levels()[:, None, None]).reshape(-1, fast.shape[-1])),
+            fast_filters=_polyphase((fast / _fast_levels(colour)[:, None, None]).reshape(-1, fast.shape[-1])),
             decimator=_polyphase(_decimator()[None]),
             cosines=np.cos(_phases(np.arange(_SLOW_FRAMES))).T * 2 / _SLOW_FRAMES,
-            masks=slow / _slow_levels()[:, None],
+            masks=slow / _slow_levels(colour)[:, None],
             # The sine twin of each band gives its envelope, which unlike its square does not oscillate.
             probes=np.hstack([np.cos(phases), np.sin(phases)]),
         )
@@ -91,10 +93,10 @@ class BandMerge(nn.Module):
     fast_levels: Tensor
     interpolator: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, colour: NoiseColour = WHITE) -> None:
         super().__init__()
-        interpolator = _interpolator()[:, None] * _slow_levels()[None, :, None]
-        _register(self, fast_levels=_fast_levels()[None], interpolator=interpolator)
+        interpolator = _interpolator()[:, None] * _slow_levels(colour)[None, :, None]
+        _register(self, fast_levels=_fast_levels(colour)[None], interpolator=interpolator)
 
     def forward(self, bands: Bands, controls: Tensor) -> Tensor:
         fast_controls = controls[:, : 2 * FAST_BANDS, None, _IN_SPAN_HOP].split(FAST_BANDS, 1)
@@ -145,6 +147,7 @@ def _interpolator() -> Array:
     return _low_pass(centres - np.arange(FRAME_SAMPLES)[:, None], _DECIMATOR_EDGE)
 
 
+@cache
 def _fast_filters() -> Array:
     """[FAST_BANDS, phase, taps]. The last ends where decimating and interpolating again begins."""
     offsets = _offsets()
@@ -157,8 +160,9 @@ def _fast_filters() -> Array:
     return -np.diff(lows, axis=0)
 
 
-def _fast_levels() -> Array:
-    return np.sqrt(np.mean(np.sum(_fast_filters() ** 2, -1), -1))
+def _fast_levels(colour: NoiseColour) -> Array:
+    gain = np.abs(np.fft.fft(_fast_filters(), 1024))
+    return np.sqrt(np.mean(gain**2 * colour.at(np.abs(np.fft.fftfreq(1024))), (1, 2)))
 
 
 def _phases(frames: Array) -> Array:
@@ -169,6 +173,6 @@ def _slow_cycles() -> Array:
     return np.arange(_SLOW_FRAMES) / (2 * _SLOW_FRAMES * FRAME_SAMPLES)
 
 
-def _slow_levels() -> Array:
+def _slow_levels(colour: NoiseColour) -> Array:
     gain = band_masks(_slow_cycles(), _SLOW_EDGES) * pass_band(_slow_cycles(), _DECIMATOR_EDGE)
-    return np.sqrt(np.mean(gain**2, -1) / FRAME_SAMPLES)
+    return np.sqrt(np.mean(gain**2 * colour.at(_slow_cycles()), -1) / FRAME_SAMPLES)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.denoise.windows import HOP, HOP_SAMPLES
 from sigedge.sdk.unet.bands import BANDS, CELLS, SLOW_BANDS, SPAN, BandMerge, Bands, BandSplit
 from sigedge.sdk.unet.unets import EdgeUnet, PaperUnet
@@ -25,6 +26,10 @@ class EdgeSeriesNetwork(nn.Module):
         self.describe = _Describe(widths[0])
         self.unet = EdgeUnet(widths, 2 * BANDS, activation)
         self.merge = BandMerge()
+
+    def expect_noise(self, colour: NoiseColour) -> None:
+        """Scale the bands so that this noise looks white, as noise did to the weights before."""
+        self.split, self.merge = BandSplit(colour), BandMerge(colour)
 
     def forward(self, window: Tensor, known: Tensor) -> Tensor:
         bands = self.split(window)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from sigedge.board.denoise.colour import WHITE, NoiseColour
 from sigedge.board.denoise.spectrum_bands import BANDS, CONTEXT_ROWS, FRAME_POINTS, band_levels
 from sigedge.sdk.unet.series_networks import Normalise, Restore
 from sigedge.sdk.unet.unets import EdgeUnet, PaperUnet
@@ -21,6 +22,9 @@ class EdgeSpectrumNetwork(nn.Module):
         self.describe = _Describe(widths[0])
         self.unet = EdgeUnet(widths, FRAME_POINTS * (BANDS + 1), activation, blocks=2)
         self.merge = _Merge()
+
+    def expect_noise(self, colour: NoiseColour) -> None:
+        self.merge.levels[:] = torch.tensor(band_levels(colour))
 
     def forward(self, bands: Tensor, context: Tensor) -> Tensor:
         # [batch, band, place in frame, frame], so that a frame's points become channels.
@@ -46,7 +50,7 @@ class _Merge(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("levels", torch.tensor(band_levels()[None], dtype=torch.float32))
+        self.register_buffer("levels", torch.tensor(band_levels(WHITE)[None], dtype=torch.float32))
 
     def forward(self, framed: Tensor, controls: Tensor) -> Tensor:
         keep, extra = controls.split([BANDS * FRAME_POINTS, FRAME_POINTS], 1)

@@ -38,9 +38,12 @@ def train_unet(
             PAPER_ROWS if paper else subject.batch_rows,
             lesson.training,
             lesson.validation,
+            lesson.colour,
         )
-        rate = _PAPER_RATE if paper else FINE_TUNING_RATE if start else subject.learning_rate
-        course = (PaperCourse if paper else EdgeCourse)(chosen.build(subject.runner, start), feed, rate)
+        rate = _PAPER_RATE if paper else FINE_TUNING_RATE if start and not simulate else subject.learning_rate
+        course = (PaperCourse if paper else EdgeCourse)(
+            chosen.build(subject.runner, start, lesson.colour), feed, rate
+        )
         course.identity = repr(
             (chosen, simulate, roles.fingerprint(), plan.seed, start and start.manifest.name)
         )

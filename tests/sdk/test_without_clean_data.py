@@ -13,7 +13,7 @@ from sigedge.export.trials.safety import safety_problems
 from sigedge.sdk.cyclegan.training import train_cyclegan
 from sigedge.sdk.denoising.design import Design
 from sigedge.sdk.denoising.lessons import lesson_for
-from sigedge.sdk.denoising.noise_estimate import colour_under_signal
+from sigedge.sdk.denoising.noise_estimate import colour_under_signal, deviation_in
 from sigedge.sdk.denoising.subject import SUBJECTS
 from sigedge.sdk.training.datasets import Roles
 from sigedge.sdk.training.loop import Plan
@@ -38,7 +38,7 @@ def test_the_noise_is_found_under_a_signal_with_a_tone(rng, taps):
     colour = colour_under_signal(list(noisy))
     response = np.abs(signal.freqz(*taps, colour.density.size, include_nyquist=True)[1]) ** 2
     np.testing.assert_allclose(colour.density[:200], (response / response.mean())[:200], rtol=0.35)
-    assert colour.deviation_in(noisy[0] - np.sin(0.3 * np.arange(50_000))) == pytest.approx(
+    assert deviation_in(noisy[0] - np.sin(0.3 * np.arange(50_000)), colour) == pytest.approx(
         noise.std(), rel=0.1
     )
 

@@ -66,9 +66,3 @@ def mains_hum(rng: np.random.Generator, channels: int, samples: int, cycles_per_
 def spikes(rng: np.random.Generator, shape: tuple[int, ...], share: float) -> Array:
     """Unit Gaussian values on `share` of the samples, and zero elsewhere."""
     return (rng.random(shape) < share) * rng.standard_normal(shape)
-
-
-def noise_with_density(rng: np.random.Generator, samples: int, density: Array) -> Array:
-    """[samples] of unit Gaussian noise, whose power follows `density` from 0 to half a cycle a sample."""
-    cycles = np.fft.rfftfreq(2 * samples)
-    return shaped_noise(rng, np.sqrt(np.interp(cycles, np.linspace(0, 0.5, density.size), density)))[:samples]

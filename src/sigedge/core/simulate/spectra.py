@@ -24,17 +24,19 @@ def _bands(points: int, centres: Array, widths: Array, heights: Array, lorentz: 
 
 def absorption_bands(rng: np.random.Generator, points: int) -> Array:
     """Electronic bands with vibronic shoulders, as in UV-Vis."""
-    usual_width = log_uniform(rng, 12, 160) * max(1.0, points / 1024) ** rng.random()
-    centres, widths, heights = [], [], []
-    side, last = rng.choice((-1, 1), p=(0.7, 0.3)), min(1.08, rng.uniform(0.5, 1.3))
-    for _ in range(1 + rng.poisson(rng.uniform(1, 6) * (points / 1024) ** 0.5)):
-        centre, height = rng.uniform(-0.08, last) * points, rng.lognormal(0, 1.1)
-        width = usual_width * rng.lognormal(0, 0.5)
+    usual_width = log_uniform(rng, 18, 220) * max(1.0, points / 1024) ** rng.random()
+    centres, widths, heights, stretch = [], [], [], rng.uniform(0, 1.5)
+    side, last = rng.choice((-1, 1), p=(0.85, 0.15)), min(1.05, rng.uniform(0.5, 1.15))
+    for _ in range(1 + rng.poisson(rng.uniform(1.5, 8) * (points / 1024) ** 0.5)):
+        # Bands crowd towards the ultraviolet, where equal widths in energy are also narrower.
+        place = -0.1 + (last + 0.1) * rng.random() ** 1.4
+        centre, height = place * points, rng.lognormal(0, 1.2)
+        width = usual_width * rng.lognormal(0, 0.4) * np.exp(stretch * (place - 0.4))
         for _ in range(1 + rng.poisson(1.0)):
             centres.append(centre)
             widths.append(width)
             heights.append(height)
-            centre += side * width * rng.uniform(0.6, 2)
+            centre += side * width * rng.uniform(0.5, 1.7)
             width, height = width * rng.uniform(0.95, 1.8), height * rng.uniform(0.1, 0.9)
     count = len(centres)
     lorentz = rng.random(count) * 0.7 * rng.random() ** 2
@@ -74,7 +76,7 @@ def optical_spectrum(rng: np.random.Generator, points: int) -> Array:
     if style < 0.1 or style > 0.85:
         other = narrow_lines(rng, points) if style < 0.1 else absorption_bands(rng, points)
         spectrum += other / (other.max() or 1) * log_uniform(rng, 0.003, 1)
-    if rng.random() < 0.55:
+    if rng.random() < (0.3 if style < 0.62 else 0.7):
         spectrum += baseline(rng, points) * log_uniform(rng, 0.01, 2)
     if rng.random() < 0.3:  # what no sum of tidy bands has: ripple, and the kinks of a real sample
         spectrum *= 1 + log_uniform(rng, 0.002, 0.04) * smooth_noise(rng, points, log_uniform(rng, 10, 100))
@@ -83,7 +85,7 @@ def optical_spectrum(rng: np.random.Generator, points: int) -> Array:
         spectrum *= 1 - (1 if rng.random() < 0.5 else log_uniform(rng, 0.01, 0.3)) * edge
     if rng.random() < 0.03:
         spectrum = np.minimum(spectrum, np.quantile(spectrum, rng.uniform(0.85, 0.995)))
-    if rng.random() < 0.12:  # transmittance
+    if rng.random() < 0.08:  # transmittance
         spectrum = np.exp(-log_uniform(rng, 0.1, 4) * spectrum / (np.ptp(spectrum) or 1))
     spectrum = (spectrum - spectrum.min()) / (np.ptp(spectrum) or 1)
     return spectrum[:: rng.choice((-1, 1))]

@@ -1,0 +1,32 @@
+"""The colour of the noise that a model expects. Signals are measured against it, so it looks white."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigedge.core.arrays import Array
+from sigedge.core.bundle import Manifest
+from sigedge.core.simulate.noise import shaped_noise
+
+_LEAST_DENSITY = 1e-4  # a filter's null is never that deep in real data
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseColour:
+    density: Array  # at evenly spaced frequencies from 0 to half a cycle a sample, with a mean of 1
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "NoiseColour":
+        density = manifest.settings.get("noise_density")
+        return cls(np.array(density)) if density else WHITE
+
+    def at(self, cycles_per_sample: Array) -> Array:
+        frequencies = np.linspace(0, 0.5, self.density.size)
+        return np.maximum(np.interp(cycles_per_sample, frequencies, self.density), _LEAST_DENSITY)
+
+    def draw(self, rng: np.random.Generator, samples: int) -> Array:
+        """[samples] of Gaussian noise with a deviation of 1."""
+        return shaped_noise(rng, np.sqrt(self.at(np.fft.rfftfreq(2 * samples))))[:samples]
+
+
+WHITE = NoiseColour(np.ones(2))
