@@ -58,8 +58,9 @@ def separate_images(
 
 def _likeliest_white(model: Separator, image: Array, count: int) -> float:
     """A sum of sources exceeds white, so it was scaled to be saved. Find the scale that remixes best."""
+    model.separate(image, count, refine_steps=0)  # refuses a wrong size or count in the user's own terms
     whites = np.geomspace(1, count, _WHITES_TRIED)
-    found = model.separate(whites[:, None, None] * image, count, refine_steps=0)
+    found = model.separate(whites[:, None, None] * image, count)
     return float(whites[np.argmax(found.remix_snr_db)])
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from sigedge.board.separate.files import FileSeparation
+from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.simulate.filters import remix
 from sigedge.core.storage import whole_file
@@ -39,7 +40,7 @@ def _image_figure(result: FileSeparation) -> Figure:
     figure = Figure((1.7 * columns, 1.9 * shown), layout="constrained")
     errors = result.mixtures[:shown] - remix(found.sources[:shown], found.filters[:shown])
     for index, row in enumerate(figure.subplots(shown, columns, squeeze=False)):
-        panels = [("mixture", result.mixtures[index], None)]
+        panels: list[tuple[str, Array, float | None]] = [("mixture", result.mixtures[index], None)]
         for kind, source, taps in zip(
             found.kinds[index], found.sources[index], found.filters[index], strict=True
         ):

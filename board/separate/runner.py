@@ -15,12 +15,10 @@ from sigedge.board.separate import solver
 from sigedge.board.separate.familiarity import Familiar
 from sigedge.board.separate.result import Separation, Solved, remix_snr_db
 from sigedge.board.separate.settings import (
-    ESTIMATE,
     FAMILIAR_MEMBER,
     MAX_BATCH,
     MAX_REFINE_STEPS,
     MAX_SOURCES,
-    REFINE,
     SOURCE_COUNTS,
     Settings,
 )
@@ -109,12 +107,8 @@ class Separator(Model):
         return solved
 
     def _solve_batch(self, mixtures: Array, count: int, steps: int) -> Solved:
-        start = solver.estimate(self.backend(ESTIMATE), mixtures, count)
-        sources, filters = start.expected_sources, start.expected_filters
-        if steps:
-            sources, filters = solver.refine(self.backend(REFINE), mixtures, start, steps)
-        strangeness = self._familiar.strangeness(start.summary, count)
-        return Solved(sources[:, :count], filters[:, :count], start.kind_shares[:, :count], strangeness)
+        sources, filters, kind_shares = solver.solve(self, mixtures, count, steps)
+        return Solved(sources, filters, kind_shares, self._familiar.strangeness(sources))
 
     @cached_property
     def _familiar(self) -> Familiar:

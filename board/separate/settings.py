@@ -15,7 +15,7 @@ FAMILIAR_MEMBER = "familiar.npz"
 
 class Settings(Record):
     shape: tuple[int, ...]  # of an image, or of one window of a signal
-    kinds: tuple[str, ...]  # of source; for signals, the one most apt to carry the baseline comes first
+    kinds: tuple[str, ...]  # of source; for signals, from the slowest, which carries the baseline
     refine_steps: int
     least_remix_db: float  # a familiar mixture is rebuilt at least this well
     restarts: int = 1  # of the published search

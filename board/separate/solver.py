@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sigedge.board.backends.base import Backend
-from sigedge.board.separate.settings import MAX_SOURCES
+from sigedge.board.model import Model
+from sigedge.board.separate.settings import ESTIMATE, MAX_SOURCES, REFINE
 from sigedge.core.arrays import Array
 
 
@@ -19,12 +20,20 @@ class Estimate(NamedTuple):
     filter_weights: Array  # [n, 4, 1, ...]
     filter_rates: Array  # [n, 4, 1, ...]
     kind_shares: Array  # [n, 4, kinds]
-    summary: Array  # [n, features]: how the network sees the whole mixture
 
 
 PRIOR_INPUTS = Estimate._fields[:6]
 # The point that a step starts from, and where the step before it landed.
 STATE_INPUTS = ("sources", "filters", "landed_sources", "landed_filters")
+
+
+def solve(model: Model, mixtures: Array, count: int, steps: int) -> tuple[Array, Array, Array]:
+    """The sources, filters and kind shares, [n, count, ...] each, of one batch of float32 mixtures."""
+    start = estimate(model.backend(ESTIMATE), mixtures, count)
+    sources, filters = start.expected_sources, start.expected_filters
+    if steps:
+        sources, filters = refine(model.backend(REFINE), mixtures, start, steps)
+    return sources[:, :count], filters[:, :count], start.kind_shares[:, :count]
 
 
 def places_for(mixtures: int, count: int) -> Array:

@@ -46,9 +46,10 @@ class SeparatorCourse(Course):
 
     def step(self, rng: np.random.Generator) -> float:
         batch = self._on_device(draw_batch(rng, self.training_kinds, self._counts))
-        first, second, _ = self.module(batch.mixtures, batch.places)
+        first, second, summary = self.module(batch.mixtures, batch.places)
         truth = _in_order_of(second.sources, batch, self._filter_costs(second, batch, plain_only=True))
         losses = 0.3 * self._losses(first, truth) + self._losses(second, truth)
+        losses = losses + 0.02 * (self.module.log_noise(summary) - (batch.noise + _QUIETEST_NOISE).log()) ** 2
         # With more sources, less of the error can be learned away, and the gradient is weaker.
         loss = (losses * batch.places.sum(1)).mean()
         self.module.zero_grad()
@@ -93,7 +94,6 @@ class SeparatorCourse(Course):
             source_error.log()
             + 0.15 * deviation / source_error.detach().sqrt()
             + _over_sources(per_source[..., None], truth.places)
-            + 0.02 * (guess.log_noise - (truth.noise + _QUIETEST_NOISE).log()) ** 2
         )
 
 

@@ -30,7 +30,7 @@ class Generator(nn.Module):
 
     def __init__(self, shape: tuple[int, ...], width: int) -> None:
         super().__init__()
-        axes, self.shape = len(shape), shape
+        axes, self.shape, self.width = len(shape), shape, width
         stride, transposed = STRIDE[axes], TRANSPOSED[axes]
         layers: list[nn.Module] = [transposed(LATENTS, width, _seed_shape(shape), bias=False)]
         for planes, following in pairwise((width, width // 2, width // 4, 1)):
@@ -65,7 +65,7 @@ class PriorCourse(Course):
 
     def __init__(self, generator: Generator, kinds: Sequence[Examples], identity: str) -> None:
         self.generator, self.identity = generator, identity
-        self._discriminator = _discriminator(generator.shape, generator.layers[0].out_channels)  # type: ignore[arg-type]
+        self._discriminator = _discriminator(generator.shape, generator.width)
         self.module = nn.ModuleList([generator, self._discriminator])
         for layer in self._discriminator:
             if isinstance(layer, nn.Conv1d | nn.Conv2d):

@@ -83,16 +83,22 @@ class Signals(Examples):
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
         levels = 10 ** (rng.uniform(-_LEVEL_SPREAD_DB, _LEVEL_SPREAD_DB, (count, 1)) / 20)
-        return levels * self.values[rng.choice(self._starts, (count, 1)) + np.arange(self._span)]
+        windows = self.values[rng.choice(self._starts, (count, 1)) + np.arange(self._span)]
+        # A mean within the deviation is part of the waveform. A larger one is a baseline.
+        means = windows.mean(axis=1, keepdims=True)
+        return levels * (windows - means * (np.abs(means) > windows.std(axis=1, keepdims=True)))
 
     def split(self) -> tuple[Examples, Examples]:
-        parts = split_in_time(self._rows, self._span)
-        training, validation = (Signals(self.name, rows, self.shape[0], self.weight) for rows in parts)
+        parts = split_in_time([row[None, None] for row in self._rows], self._span)
+        training, validation = (
+            Signals(self.name, [track[0, 0] for track in part], self.shape[0], self.weight) for part in parts
+        )
         return training, validation
 
-    def restlessness(self) -> float:
-        """How far the mean of a window usually lies from zero."""
-        return float(np.median(np.abs(self.draw(np.random.default_rng(0), 256).mean(axis=1))))
+    def slowness(self) -> float:
+        """The share of a window's variance that its quarters' means hold."""
+        windows = self.draw(np.random.default_rng(0), 256)[:, : self.shape[0]]
+        return float(windows.reshape(256, 4, -1).mean(axis=2).var(axis=1).sum() / windows.var(axis=1).sum())
 
     def _scaled(self, stretch: Array) -> Array:
         """With unit power in an average window; empty if it is too short or constant."""
@@ -109,7 +115,7 @@ def _unbroken(row: Array) -> list[Array]:
 
 
 def checked_kinds(kinds: Sequence[Examples]) -> list[Examples]:
-    """`kinds` if they can be mixed. Signals come back with the one most apt to carry a baseline first."""
+    """`kinds` if they can be mixed. Signals come back with the slowest first, to carry the baseline."""
     if not 1 <= len(kinds) <= MAX_KINDS:
         raise SigedgeError(
             f"Got {len(kinds)} kinds of source. Give from 1 to {MAX_KINDS}, "
@@ -118,7 +124,7 @@ def checked_kinds(kinds: Sequence[Examples]) -> list[Examples]:
     if len({kind.shape for kind in kinds}) > 1:
         shapes = ", ".join(f"{kind.name} {kind.shape}" for kind in kinds)
         raise SigedgeError(f"The kinds differ in shape: {shapes}. Give only signals, or images of one size.")
-    return sorted(kinds, key=lambda kind: -kind.restlessness() if isinstance(kind, Signals) else 0)
+    return sorted(kinds, key=lambda kind: -kind.slowness() if isinstance(kind, Signals) else 0)
 
 
 def fingerprint(kinds: Sequence[Examples]) -> str:

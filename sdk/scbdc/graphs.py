@@ -9,10 +9,8 @@ from sigedge.sdk.scbdc.objective import map_objective
 from sigedge.sdk.scbdc.operators import Mixer, reshaped
 
 _MOMENTUM = 0.8
-# The errors of neighbouring samples go together, which a prior of one variance per sample leaves out.
-_SOURCE_SLACK = 1.0
-_FILTER_SLACK = 1.0
-_FILTER_CURVATURE = 10.0
+# The curvature in a balanced change of taps, over the energy of the source. Below 2, steps overshoot.
+_FILTER_CURVATURE = 3.0
 
 
 class EstimateGraph(nn.Module):
@@ -25,7 +23,10 @@ class EstimateGraph(nn.Module):
 
     def forward(self, mixtures: Tensor, places: Tensor) -> tuple[Tensor, ...]:
         _, guess, summary = self.network(mixtures, places)
-        return *self.prior(guess, places), guess.kind_logits[..., : self.kinds].softmax(2), summary
+        return (
+            *self.prior(guess, places, self.network.log_noise(summary)),
+            guess.kind_logits[..., : self.kinds].softmax(2),
+        )
 
 
 class _Prior(nn.Module):
@@ -33,15 +34,15 @@ class _Prior(nn.Module):
         super().__init__()
         self.mixer = Mixer(shape)
 
-    def forward(self, guess: Guess, places: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, guess: Guess, places: Tensor, log_noise: Tensor) -> tuple[Tensor, ...]:
         axes = tuple(range(2, guess.sources.ndim))
         per_sample = (..., *[None] * len(axes))
-        noise_variance = torch.exp(2 * guess.log_noise)[:, None][per_sample]
-        variances = _SOURCE_SLACK * guess.deviations * guess.deviations
+        noise_variance = torch.exp(2 * log_noise)[:, None][per_sample]
+        variances = guess.deviations * guess.deviations
         sources = guess.sources * places[per_sample]
         source_rates = self.mixer.safe_rates(variances * places[per_sample], guess.filters, noise_variance)
 
-        filter_variances = _FILTER_SLACK * guess.filter_deviations[per_sample] ** 2
+        filter_variances = guess.filter_deviations[per_sample] ** 2
         energies = (sources * sources).sum(axes, keepdim=True)
         curvature = _FILTER_CURVATURE * (filter_variances * energies).sum(1, keepdim=True)
         filter_rates = filter_variances / (curvature + noise_variance)

@@ -1,7 +1,7 @@
 """Random training mixtures of the user's examples."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,16 +16,17 @@ _ALIKE_SHARE = 0.6  # of image mixtures, those whose sources are all of one kind
 _PLAIN_SHARES = {1: (0.2, 0.2, 0.2), 2: (0.3, 0.6, 0.92)}
 _NOISY_SHARES = (0.7, 0.12)  # of mixtures with random filters, and with plain ones
 _QUIETEST_WINDOW = 1e-12
-_LOUDEST = 30  # deviations of the mixture; only sources whose offsets cancel exceed it
 
 
 class Batch(NamedTuple):
-    mixtures: Array  # [n, *shape]
-    places: Array  # [n, 4]: 1 for each source present, then 0
-    sources: Array  # [n, 4, *shape]
-    filters: Array  # [n, 4, *taps]
-    kinds: Array  # [n, 4]
-    noise: Array  # [n], standard deviation
+    """Arrays when drawn, and tensors in the course."""
+
+    mixtures: Any  # [n, *shape]
+    places: Any  # [n, 4]: 1 for each source present, then 0
+    sources: Any  # [n, 4, *shape]
+    filters: Any  # [n, 4, *taps]
+    kinds: Any  # [n, 4]
+    noise: Any  # [n], standard deviation
 
 
 def draw_batch(rng: np.random.Generator, kinds: Sequence[Examples], counts: Array) -> Batch:
@@ -46,7 +47,7 @@ def draw_batch(rng: np.random.Generator, kinds: Sequence[Examples], counts: Arra
         sources = sources[..., margin:-margin]
         # The board gives a window's offset to the source of the earliest kind, so that one must go without.
         sources[np.arange(n), np.where(places, chosen, len(kinds)).argmin(axis=1)] -= offsets
-        sources = np.clip(sources / np.maximum(deviations, _QUIETEST_WINDOW)[:, None], -_LOUDEST, _LOUDEST)
+        sources = sources / np.maximum(deviations, _QUIETEST_WINDOW)[:, None]
     is_noisy = rng.random(n) < np.take(_NOISY_SHARES, is_plain)
     noise = is_noisy * np.exp(rng.uniform(np.log(0.002), np.log(0.1 if margin else 0.03), n))
     hiss = (noise * rng.standard_normal((*shape[::-1], n), np.float32)).T

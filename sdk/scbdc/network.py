@@ -1,6 +1,7 @@
 """The feed-forward separator: a guess, then twice a few steps towards the mixture and another look."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +19,8 @@ _INNER_STEPS = 5
 _INNER_DAMPING = 2e-4
 
 # By the number of axes. A signal's stride and kernel cover as many samples as an image's cover pixels.
-CONVOLUTION = {1: nn.Conv1d, 2: nn.Conv2d}
-TRANSPOSED = {1: nn.ConvTranspose1d, 2: nn.ConvTranspose2d}
+CONVOLUTION: dict[int, Callable[..., nn.Module]] = {1: nn.Conv1d, 2: nn.Conv2d}
+TRANSPOSED: dict[int, Callable[..., nn.Module]] = {1: nn.ConvTranspose1d, 2: nn.ConvTranspose2d}
 NORM = {1: nn.BatchNorm1d, 2: nn.BatchNorm2d}
 STRIDE = {1: 4, 2: 2}
 _KERNEL = {1: 9, 2: 3}
@@ -32,7 +33,6 @@ class Guess(NamedTuple):
     filters: Tensor  # [n, 4, *taps]
     filter_deviations: Tensor  # [n, 4]
     kind_logits: Tensor  # [n, 4, MAX_KINDS]
-    log_noise: Tensor  # [n]
 
 
 class _Features(NamedTuple):
@@ -97,13 +97,12 @@ class _Stage(nn.Module):
         self.fine_again = _layer(axes, width, width)
         self.sample_head = CONVOLUTION[axes](width, 2 * MAX_SOURCES, 1)
         self.source_head = nn.Linear(CONTEXT, MAX_SOURCES * (len(self.atoms) + 1 + MAX_KINDS))
-        self.noise_head = nn.Linear(CONTEXT, 1)
 
     def forward(
         self, planes: Tensor, start: Tensor, inherited: Tensor, context: Tensor
     ) -> tuple[Guess, _Features]:
         axes = tuple(range(2, planes.ndim))
-        if len(axes) == 2 and not torch.jit.is_tracing():
+        if len(axes) == 2 and not torch.onnx.is_in_onnx_export():
             planes = planes.contiguous(memory_format=torch.channels_last)  # faster on a CPU
         fine = self.fine(planes)
         middle = self.middle(fine)
@@ -131,7 +130,6 @@ class _Stage(nn.Module):
             filters=(described[..., :atoms].softmax(-1) @ self.atoms).reshape(-1, MAX_SOURCES, *self.taps),
             filter_deviations=0.0005 + 0.03 * softplus(described[..., atoms]),
             kind_logits=described[..., atoms + 1 :],
-            log_noise=self.noise_head(whole)[:, 0] - 5,
         )
 
 
@@ -164,6 +162,7 @@ class Estimator(nn.Module):
         self.first = _Stage(shape, 1, first_width, MAX_SOURCES)
         self.fit = _Fit(shape)
         self.second = _Stage(shape, first_width + 2 * MAX_SOURCES, width, 4 * first_width)
+        self.noise_head = nn.Linear(CONTEXT, 1)
 
     def forward(self, mixtures: Tensor, places: Tensor) -> tuple[Guess, Guess, Tensor]:
         """The first guess, the last, and the last one's summary. `places` is [n, 4]: 1 if filled, else 0."""
@@ -177,6 +176,10 @@ class Estimator(nn.Module):
                 start = self._look(mixtures, filled, first, features)[0]
         last, features = self._look(mixtures, filled, start, features)
         return first, last, features.context
+
+    def log_noise(self, summary: Tensor) -> Tensor:
+        """[n]: the logarithm of the deviation of each mixture's noise."""
+        return self.noise_head(relu(summary))[:, 0] - 5
 
     def _look(
         self, mixtures: Tensor, filled: Tensor, guess: Guess, features: _Features

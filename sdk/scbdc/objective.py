@@ -9,4 +9,7 @@ def map_objective(residual: Tensor, source_penalties: Tensor, filter_penalties: 
     The search's prior on sources is L2 on a generator's latents, and on filters L1 and L2. The refinement's
     is L2 about the network's estimates; its filters keep their sum and sign, which makes L1 a constant.
     """
-    return sum(one.flatten(1).sum(1) for one in (residual * residual, source_penalties, filter_penalties))  # type: ignore[return-value]
+    misfit, on_sources, on_filters = (
+        one.flatten(1).sum(1) for one in (residual * residual, source_penalties, filter_penalties)
+    )
+    return misfit + on_sources + on_filters

@@ -7,6 +7,8 @@ from typing import Any
 from sigedge.board.separate.images import files_in, read_images
 from sigedge.core.bundle import Contract
 from sigedge.core.recording import Recording, read
+from sigedge.core.recording.journal import measured_path
+from sigedge.core.recording.journal.layout import numbered_files
 from sigedge.sdk.scbdc.examples import Examples, Images, Signals
 from sigedge.sdk.training.datasets import shared_contract
 
@@ -20,7 +22,8 @@ def read_kinds(
     ]
     recordings: list[Recording] = []
     for path in signals:
-        own = [read(file, **reading) for file in files_in(path)]
+        is_daemons = path.is_dir() and numbered_files(path)
+        own = [read(file, **reading) for file in ([measured_path(path)] if is_daemons else files_in(path))]
         kinds.append(Signals(path.resolve().stem, [row for one in own for row in one.values], window))
         recordings += own
     # Each window is standardised, so the unit does not matter.

@@ -61,7 +61,12 @@ class Search:
     def _descend(self, targets: Tensor, latents: Tensor, filters: Tensor, steps: int) -> tuple[Tensor, ...]:
         """The latents and filters after `steps`, and their squared remix errors."""
         batches = zip(*(one.split(_STARTS_AT_ONCE) for one in (targets, latents, filters)), strict=True)
-        return tuple(map(torch.cat, zip(*(self._descend_batch(*one, steps) for one in batches), strict=True)))
+        return tuple(
+            map(
+                torch.cat,
+                zip(*(self._descend_batch(one[0], one[1], one[2], steps) for one in batches), strict=True),
+            )
+        )
 
     @torch.enable_grad()
     def _descend_batch(

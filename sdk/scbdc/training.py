@@ -1,15 +1,16 @@
 """From examples of each kind of source to a bundle."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 
 from sigedge.board.loading import on_cpu
+from sigedge.board.model import Model
 from sigedge.board.separate import solver
-from sigedge.board.separate.familiarity import Familiar
+from sigedge.board.separate.familiarity import Familiar, outlines
 from sigedge.board.separate.result import remix_snr_db
-from sigedge.board.separate.runner import Separator
 from sigedge.board.separate.settings import (
     ESTIMATE,
     FAMILIAR_MEMBER,
@@ -35,7 +36,7 @@ from sigedge.sdk.scbdc.search import GENERATOR, SEARCH_STEPS
 from sigedge.sdk.training.loop import Plan, fit
 
 EDGE_WIDTH = {1: 16, 2: 24}  # by the number of axes
-REFINE_STEPS = {1: 8, 2: 8}
+REFINE_STEPS = {1: 8, 2: 5}
 _REMIX_MARGIN_DB = 3
 _PAPER_LEAST_REMIX_DB = 10
 _ANY_SIGNAL = Contract()
@@ -127,43 +128,41 @@ def edge_bundle(course: SeparatorCourse, manifest: Manifest) -> Bundle:
     kinds, shape = course.validation_kinds, course.module.shape
     course.module.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     bundle = make_bundle(manifest, _graph_sources(EstimateGraph(course.module, len(kinds)).eval(), shape))
+    rng, steps = np.random.default_rng(1), REFINE_STEPS[len(shape)]
+    each = int(np.clip(manifest.training["steps"], 32, 1024))  # a short run earns a short look
+    scores: dict[str, float] = {}
+    seen, remixes_db = [], []
+    with on_cpu(bundle) as model:
+        for count in SOURCE_COUNTS:
+            batch = draw_batch(rng, kinds, np.full(each, count))
+            sources, filters = _solved(model, batch.mixtures, count, steps)
+            seen.append(outlines(sources))
+            remixes_db.append(remix_snr_db(batch.mixtures, sources, filters))
+            scores |= _scores(batch.sources[:, :count], sources, batch.mixtures)
     settings = Settings(
         shape=shape,
         kinds=tuple(kind.name for kind in kinds),
-        refine_steps=REFINE_STEPS[len(shape)],
-        least_remix_db=0,
+        refine_steps=steps,
+        least_remix_db=round(float(np.quantile(remixes_db, 0.005)) - _REMIX_MARGIN_DB, 1),
     )
-    rng = np.random.default_rng(1)
-    # A short run earns a short look.
-    each = int(np.clip(manifest.training["steps"], 64, 1024))
-    batches = [draw_batch(rng, kinds, np.full(each, count)) for count in SOURCE_COUNTS]
-    with on_cpu(bundle) as model:
-        summaries = [
-            np.concatenate(
-                [
-                    solver.estimate(model.backend(ESTIMATE), part, count).summary
-                    for part in np.array_split(batch.mixtures.astype(np.float32), each // MAX_BATCH)
-                ]
-            )
-            for batch, count in zip(batches, SOURCE_COUNTS, strict=True)
-        ]
-    familiar = pack_arrays(Familiar.around(np.array(summaries))._asdict())
-    bundle = bundle.updated({FAMILIAR_MEMBER: familiar}, settings=settings.model_dump())
+    familiar = pack_arrays(Familiar.around(np.array(seen))._asdict())
+    return bundle.updated({FAMILIAR_MEMBER: familiar}, settings=settings.model_dump(), scores=scores)
 
-    scores, remixes_db = {}, []
-    with on_cpu(bundle) as model:
-        assert isinstance(model, Separator)
-        for batch, count in zip(batches, SOURCE_COUNTS, strict=True):
-            mixtures, sources = batch.mixtures[: each // 4], batch.sources[: each // 4, :count]
-            found = model.solve(mixtures, count, settings.refine_steps)
-            remixes_db.append(remix_snr_db(mixtures, found.sources, found.filters))
-            if settings.is_image:
-                scores[f"psnr_db_{count}_sources"] = psnr_db(sources, found.sources)
-                scores[f"even_split_psnr_db_{count}_sources"] = psnr_db(sources, even_split(mixtures, count))
-            else:
-                scores[f"si_sdr_gain_db_{count}_sources"] = si_sdr_gain_db(sources, found.sources, mixtures)
-    least_remix_db = round(float(np.quantile(remixes_db, 0.005)) - _REMIX_MARGIN_DB, 1)
-    return bundle.updated(settings={**settings.model_dump(), "least_remix_db": least_remix_db}, scores=scores)
+
+def _solved(model: Model, mixtures: Array, count: int, steps: int) -> tuple[Array, Array]:
+    parts = np.array_split(mixtures.astype(np.float32), math.ceil(len(mixtures) / MAX_BATCH))
+    found = [solver.solve(model, part, count, steps) for part in parts]
+    return np.concatenate([one[0] for one in found]), np.concatenate([one[1] for one in found])
+
+
+def _scores(sources: Array, found: Array, mixtures: Array) -> dict[str, float]:
+    count = sources.shape[1]
+    if mixtures.ndim == 2:
+        return {f"si_sdr_gain_db_{count}_sources": si_sdr_gain_db(sources, found, mixtures)}
+    return {
+        f"psnr_db_{count}_sources": psnr_db(sources, found),
+        f"even_split_psnr_db_{count}_sources": psnr_db(sources, even_split(mixtures, count)),
+    }
 
 
 def _graph_sources(estimate: EstimateGraph, shape: tuple[int, ...]) -> dict[str, GraphSource]:

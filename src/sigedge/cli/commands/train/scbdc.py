@@ -8,7 +8,7 @@ import click
 from sigedge.cli.reading import reading_options
 from sigedge.cli.training import plan_options, preset_option, start_option, train_and_save
 
-_KIND = {"multiple": True, "type": click.Path(path_type=Path), "metavar": "PATH"}
+_KIND: dict[str, Any] = {"multiple": True, "type": click.Path(path_type=Path), "metavar": "PATH"}
 
 
 def _multiple_of(step: int) -> Any:
@@ -23,10 +23,10 @@ def _multiple_of(step: int) -> Any:
 @click.command()
 @click.option(
     "--signals", **_KIND, help="A recording, or a folder of them, of one kind of source. Repeat it."
-)  # type: ignore[arg-type]
+)
 @click.option(
     "--images", **_KIND, help="A folder of PNG files, or an array, of one kind of source. Repeat it."
-)  # type: ignore[arg-type]
+)
 @click.option(
     "--simulate", type=click.Choice(["signals", "hanzi"]), help="Add this built-in's simulated kinds."
 )
