@@ -90,7 +90,7 @@ def noise_alone(recording: Recording, plan: Plan) -> Figures:
 
 
 def repeats_alone(repeats: Recording, other_sample: Recording, plan: Plan) -> Figures:
-    """`--repeats` of one sample, tested on another: the drop in each scan's error against the others' mean."""
+    """`--repeats` of one sample, tested on another: the drop in error against the other scans' mean."""
     scans = other_sample.values
     others = (scans.sum(axis=0) - scans) / (len(scans) - 1)
     models = {"built-in": load("spectrum"), "--repeats": on_cpu(train_unet(Roles(repeats=[repeats]), plan))}

@@ -1,17 +1,16 @@
 """Signal models that run beside the sensor."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sigedge.api import Recording, SigedgeError, decompress, load, read, write
+    from sigedge.api import Recording, SigedgeError, decompress, load, read, subscribe, write
 
-__all__ = ["Recording", "SigedgeError", "decompress", "load", "read", "write"]
+__all__ = ["Recording", "SigedgeError", "decompress", "load", "read", "subscribe", "write"]
 
 
 def __getattr__(name: str) -> Any:
     # Lazy, so that `sigedge --help` does not wait for NumPy.
     if name not in __all__:
         raise AttributeError(f"module 'sigedge' has no attribute {name!r}")
-    import importlib
-
     return getattr(importlib.import_module("sigedge.api"), name)
