@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -41,7 +42,12 @@ def png_bytes(figure: Figure) -> bytes:
 @contextmanager
 def plain_style() -> Iterator[None]:
     """Users' names stay text: matplotlib would read dollar signs as mathematics."""
-    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
+    style: Any = {
+        "text.parse_math": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "font.size": 9,
+    }
     with matplotlib.rc_context(style):
         yield
 

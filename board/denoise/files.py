@@ -12,9 +12,15 @@ from sigedge.board.denoise.series import SeriesDenoiser
 from sigedge.board.loading import load
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress
-from sigedge.core.recording import Recording, check_output, create_rows, open_rows, read, write
-
-_MAPPED_FROM_BYTES = 16 << 20
+from sigedge.core.recording import (
+    Recording,
+    check_output,
+    create_rows,
+    open_rows,
+    plain_array_shape,
+    read,
+    write,
+)
 
 
 class FileDenoiser:
@@ -42,9 +48,12 @@ class FileDenoiser:
         """Write `target`, and return the recording before and after."""
         check_output(target)
         options = {name: value for name, value in self._options if value is not None}
-        if self._stays_on_disk(source, target):
+        # From array to array both files are mapped, so their size is bounded by the disk and not by memory.
+        mapped = target.suffix.lower() == ".npy" and self._reading.keys() <= {"rate_hz", "kind"}
+        if mapped and (shape := plain_array_shape(source)):
             before = Recording(open_rows(source), **self._reading)
-            with create_rows(target, before.values.shape) as out:
+            with create_rows(target, shape) as stored:
+                out = np.atleast_2d(stored)
                 self.model_for(before).denoise_recording(before, out=out, progress=progress, **options)
             return before, replace(before, values=open_rows(target))
         before = read(source, **self._reading)
@@ -78,13 +87,4 @@ class FileDenoiser:
             replace(before, values=calibration.correct(before.values, before.rate_hz))
             if calibration
             else before
-        )
-
-    def _stays_on_disk(self, source: Path, target: Path) -> bool:
-        """Whether to map both files, so that their size is bounded by the disk and not by memory."""
-        arrays = source.suffix.lower() == target.suffix.lower() == ".npy" and source.is_file()
-        return (
-            arrays
-            and source.stat().st_size >= _MAPPED_FROM_BYTES
-            and self._reading.keys() <= {"rate_hz", "kind"}
         )

@@ -12,6 +12,7 @@ _LEAST_AREA, _MOST_AREA = 0.9, 1.2
 _EVENT = 5 * np.array([0.4, 1, 1, 0.9, 0.7, 0.8, 1, 1, 0.9, 0.7, 0.4, 0.2])
 _EVENT_MARGIN_SAMPLES = 20
 _ROWS = 12
+_END_SAMPLES = 16
 _FEATURE_DEVIATIONS = 1.5
 _FEATURE_OVER_REST = 5.5  # Gaussian noise that a model merely leaves in stays under this
 
@@ -21,7 +22,8 @@ def safety_problems(model: Model) -> list[str]:
     if model.manifest.task != "denoise":
         return []
     noise, problems = _noise(model), []
-    left = model.denoise(noise)
+    ends = min(_END_SAMPLES, noise.shape[1] // 8)  # with neighbours on one side only, they keep more noise
+    left = model.denoise(noise)[:, ends:-ends]
     left -= left.mean(axis=1, keepdims=True)
     tallest, rest = np.abs(left).max(), left.std()
     if not (tallest <= max(_FEATURE_DEVIATIONS, _FEATURE_OVER_REST * rest) and rest <= 1.05):

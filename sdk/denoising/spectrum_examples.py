@@ -89,5 +89,5 @@ def draw_batch(source: Source, rng: np.random.Generator, examples: int, colour: 
     peaks = np.zeros(prepared.noise_level.shape)
     for marks, clean, noise in zip(peaks, raw - truth, np.nan_to_num(truth), strict=True):
         marks[find_peaks(clean, prominence=8 * noise.std() or np.inf)[0]] = 1
-    truth = np.pad(truth, ((0, 0), (0, peaks.shape[1] - points)), constant_values=np.nan)
+    truth = np.pad(truth, ((0, 0), (0, len(peaks[0]) - points)), constant_values=np.nan)
     return Batch(prepared.inputs, prepared.noise_level[:, None], truth[:, None], peaks[:, None])

@@ -92,8 +92,9 @@ def pairs_of(roles: Roles, rng: np.random.Generator) -> tuple[Array, Array]:
 
 
 def simulated_pairs(rng: np.random.Generator) -> tuple[Array, Array]:
+    """At half the usual resolution, so that the filter spares narrower bands."""
     return with_paper_noise(
-        np.array([absorption_bands(rng, 1024) for _ in range(4 * PAPER_SNRS_DB.size)]), rng
+        np.array([absorption_bands(rng, 1024)[::2] for _ in range(4 * PAPER_SNRS_DB.size)]), rng
     )
 
 

@@ -26,6 +26,7 @@ from sigedge.sdk.training.loop import Plan, fit
 HALF_WIDTHS = range(3, MAX_HALF_WIDTH + 1, 2)
 L2_WEIGHTS = (0.001, 0.005, 0.01, 0.1, 1, 2, 3, 6, 9, 15, 20)
 PAPER_STEPS = 300
+_COST_DB_PER_TAP = 0.002  # of filters that score alike, the shortest is the fastest
 _MOST_SCORED_SPECTRA = 32
 
 
@@ -71,7 +72,8 @@ def _fit_taps(noisy: Array, reference: Array, plan: Plan) -> tuple[Array, dict[s
     plan = replace(plan, steps=plan.steps or PAPER_STEPS, checkpoint=None)  # it is over in seconds
     candidates = list(product(HALF_WIDTHS, L2_WEIGHTS))
     search, _ = fit(lambda: LmsCourse(candidates, training, validation), plan)
-    half_width, l2_weight = best = candidates[search.scores_db(validation).argmax()]
+    scores_db = search.scores_db(validation) - _COST_DB_PER_TAP * 2 * torch.tensor(candidates)[:, 0]
+    half_width, l2_weight = best = candidates[scores_db.argmax()]
     refit, account = fit(lambda: LmsCourse([best], both, both), replace(plan, progress=silent))
     taps = refit.module()[0, MAX_HALF_WIDTH - half_width : MAX_HALF_WIDTH + half_width + 1].detach().numpy()
     return taps, {**account, "half_width": half_width, "l2_weight": l2_weight}

@@ -26,6 +26,7 @@ class RunState:
     seconds: float = 0.0
     best_db: float = -np.inf
     flat_validations: int = 0
+    stopping_since_step: int | None = None
     history: list[tuple[int, float]] = field(default_factory=list)  # (step, validation score in dB)
 
 

@@ -16,6 +16,7 @@ from sigedge.sdk.training.checkpoint import RunState, Weights, load_checkpoint, 
 from sigedge.sdk.training.course import Course
 
 DEFAULT_MINUTES = 5.0
+_COOLING_VALIDATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -66,33 +67,44 @@ def fit(build_course: Callable[[], Course], plan: Plan) -> tuple[Any, dict[str, 
 class _Run:
     def __init__(self, course: Course, plan: Plan) -> None:
         self.course, self.plan = course, plan
-        self.groups = [group for optimizer in course.optimizers for group in optimizer.param_groups]
-        self.starting_rates = [group["lr"] for group in self.groups]
+        self.starting_rates = [group["lr"] for group in self._groups()]
         self.state, self.best = RunState(), Weights()
         if plan.checkpoint and plan.checkpoint.exists():
             self.state, self.best = load_checkpoint(plan.checkpoint, course)
-            self.groups = [group for optimizer in course.optimizers for group in optimizer.param_groups]
         else:
             self._validate()  # so that fine-tuning never ends worse than it began
 
     def train(self) -> None:
         state, course, plan = self.state, self.course, self.plan
         started = plan.clock() - state.seconds
-        while plan.share_done(state) < 1 and state.flat_validations < course.patience_validations:
-            factor = course.rate_factor(plan.share_done(state), state.flat_validations)
-            for group, rate in zip(self.groups, self.starting_rates, strict=True):
+        while self._share_done() < 1:
+            factor = course.rate_factor(self._share_done(), state.flat_validations)
+            for group, rate in zip(self._groups(), self.starting_rates, strict=True):
                 group["lr"] = rate * factor
             # Seeded by the step, so that a resumed run draws what an unbroken one would have.
             self._require_finite("loss", course.step(np.random.default_rng([plan.seed, state.steps])))
             state.steps += 1
             state.seconds = plan.clock() - started
-            if state.steps % course.validate_every_steps == 0 or plan.share_done(state) >= 1:
+            if state.steps % course.validate_every_steps == 0 or self._share_done() >= 1:
                 self._validate()
-            plan.progress(plan.share_done(state), f"step {state.steps}, best {state.best_db:.2f} dB")
+            plan.progress(self._share_done(), f"step {state.steps}, best {state.best_db:.2f} dB")
 
     def save(self) -> None:
         if self.plan.checkpoint:
             save_checkpoint(self.plan.checkpoint, self.course, self.state, self.best)
+
+    def _share_done(self) -> float:
+        """Stopping early hurries through the rest of the schedule: much is gained only as the rate falls."""
+        share, state = self.plan.share_done(self.state), self.state
+        if state.stopping_since_step is None:
+            return share
+        cooled = (state.steps - state.stopping_since_step) / (
+            _COOLING_VALIDATIONS * self.course.validate_every_steps
+        )
+        return min(1.0, share + cooled * (1 - share)) if cooled < 1 else 1.0
+
+    def _groups(self) -> list[dict[str, Any]]:
+        return [group for optimizer in self.course.optimizers for group in optimizer.param_groups]
 
     def _validate(self) -> None:
         state, module = self.state, self.course.module
@@ -106,6 +118,8 @@ class _Run:
         if score_db > state.best_db:
             state.best_db, state.flat_validations = score_db, 0
             self.best = {name: value.detach().clone() for name, value in module.state_dict().items()}
+        if state.flat_validations >= self.course.patience_validations and state.stopping_since_step is None:
+            state.stopping_since_step = state.steps
         self.save()
 
     def _require_finite(self, name: str, value: float) -> None:

@@ -53,7 +53,7 @@ def test_a_coil_is_calibrated_from_a_table_as_people_save_it(cli):
     np.save("volts.npy", tone)
     cli("calibrate", "coil", "--response", "coil.csv", "-o", "c.json")
     cli("denoise", "volts.npy", "--rate", 1000, "--calibration", "c.json", "-o", "field.npy")
-    np.testing.assert_allclose(np.load("field.npy").ravel()[2000:4000], 10 * tone[2000:4000], atol=0.01)
+    np.testing.assert_allclose(np.load("field.npy")[2000:4000], 10 * tone[2000:4000], atol=0.01)
 
 
 def test_a_large_file_is_never_held_in_memory(cli, rng):

@@ -11,6 +11,7 @@ import sigedge
 from sigedge.board.loading import on_cpu
 from sigedge.core.simulate.spectra import simulate_scans
 from sigedge.export.c_header import write_c_header
+from sigedge.export.trials.safety import safety_problems
 from sigedge.sdk.lms.course import bounded_loss
 from sigedge.sdk.lms.training import train_lms
 from sigedge.sdk.training.datasets import Roles
@@ -41,6 +42,10 @@ def test_repeats_give_nearly_the_least_squares_filter(bundle):
     )
     least = np.linalg.lstsq(windows, truth.ravel(), rcond=None)[1][0]
     assert np.sum((on_cpu(bundle).denoise(NOISY.values)[:, inner] - truth) ** 2) < 1.05 * least
+
+
+def test_a_linear_filter_passes_the_safety_checks(bundle):
+    assert safety_problems(on_cpu(bundle)) == []
 
 
 def test_it_refuses_another_axis(bundle):

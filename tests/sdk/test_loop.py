@@ -57,7 +57,7 @@ def test_a_run_stopped_by_ctrl_c_resumes_to_the_same_weights(tmp_path):
 
 def test_it_stops_early_and_keeps_the_best_weights():
     course, account = fit(lambda: Regression(scores=[0, 5, 9] + [8] * 50), Plan(steps=1000))
-    assert (account["steps"], account["stopped_early"], account["validation_db"]) == (120, True, 9)
+    assert (account["steps"], account["stopped_early"], account["validation_db"]) == (150, True, 9)
     assert torch.equal(course.module.weight, course.weights[2])
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import click
 
@@ -17,9 +18,8 @@ def progress_bar(label: str) -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield _progress_lines(label)
         return
-    with click.progressbar(
-        length=_BAR_STEPS, label=label, file=sys.stderr, item_show_func=lambda s: s
-    ) as bar:
+    bar: Any = click.progressbar(length=_BAR_STEPS, label=label, file=sys.stderr, item_show_func=lambda s: s)
+    with bar:
         yield lambda share_done, status: bar.update(int(share_done * _BAR_STEPS) - bar.pos, status)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 
-class Span(click.ParamType):
+class Span(click.ParamType):  # type: ignore[type-arg]  # older click cannot subscript it
     """Two whole numbers, either of which may be left out, as in a Python slice."""
 
     name = "START:STOP"

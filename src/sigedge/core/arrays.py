@@ -15,7 +15,7 @@ MAX_MAGNITUDE = 1e150  # its square is still a float64
 def real_array(values: ArrayLike) -> Array:
     """`values` as an array of integers or floats, not copied if it is one. Masked samples become NaN."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -2,7 +2,7 @@
 
 from sigedge.core.recording.description import describe
 from sigedge.core.recording.files import check_output, read, read_variables, write, write_variables
-from sigedge.core.recording.mapped import create_rows, open_rows
+from sigedge.core.recording.mapped import create_rows, open_rows, plain_array_shape
 from sigedge.core.recording.named.variables import Variables
 from sigedge.core.recording.options import ReadArguments
 from sigedge.core.recording.recording import Column, Recording, Source
@@ -17,6 +17,7 @@ __all__ = [
     "create_rows",
     "describe",
     "open_rows",
+    "plain_array_shape",
     "read",
     "read_variables",
     "write",

@@ -22,6 +22,15 @@ def open_rows(path: PathLike) -> Array:
         return npy.checked_rows(npy.mapped(Path(path)))
 
 
+def plain_array_shape(path: PathLike) -> tuple[int, ...] | None:
+    """The stored shape of a .npy file that `open_rows` takes; None for a table or any other file."""
+    if Path(path).suffix.lower() != ".npy" or not Path(path).is_file():
+        return None
+    with naming(path):
+        values = npy.mapped(Path(path))
+    return values.shape if isinstance(values, np.ndarray) and not values.dtype.names else None
+
+
 @contextmanager
 def create_rows(path: PathLike, shape: tuple[int, ...]) -> Iterator[Array]:
     """Yield a writable float64 array, which becomes the .npy file `path` only if the block succeeds."""

@@ -19,7 +19,7 @@ def _bands(points: int, centres: Array, widths: Array, heights: Array, lorentz: 
     )
     offsets = np.arange(points, dtype=np.float32) - centres
     leaning = widths * (1 + skews * np.tanh(offsets / widths))
-    return np.sum(heights * band(offsets, leaning, lorentz), axis=0, dtype=np.float64)
+    return (heights * band(offsets, leaning, lorentz)).sum(axis=0).astype(np.float64)
 
 
 def absorption_bands(rng: np.random.Generator, points: int) -> Array:
@@ -40,9 +40,8 @@ def absorption_bands(rng: np.random.Generator, points: int) -> Array:
             width, height = width * rng.uniform(0.95, 1.8), height * rng.uniform(0.1, 0.9)
     count = len(centres)
     lorentz = rng.random(count) * 0.7 * rng.random() ** 2
-    return _bands(
-        points, *map(np.array, (centres, widths, heights)), lorentz, rng.uniform(-0.35, 0.35, count)
-    )
+    skews = rng.uniform(-0.35, 0.35, count)
+    return _bands(points, np.array(centres), np.array(widths), np.array(heights), lorentz, skews)
 
 
 def narrow_lines(rng: np.random.Generator, points: int) -> Array:
@@ -116,7 +115,7 @@ def detector_noise(rng: np.random.Generator, points: int, correlated: bool = Fal
         return rng.standard_normal(points)
     style = rng.integers(4)
     if style == 0:
-        kernel = np.ones(round(log_uniform(rng, 2, 21)))
+        kernel: Array = np.ones(round(log_uniform(rng, 2, 21)))
     elif style == 1:
         kernel = rng.uniform(0.2, 0.85) ** np.arange(24)
     elif style == 2:

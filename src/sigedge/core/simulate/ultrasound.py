@@ -22,7 +22,7 @@ def ultrasound_scans(
 
     wall = samples * rng.uniform(0.2, 0.7) + position * rng.normal(0, scans / 30 / centre)
     wall = np.maximum(wall, samples / 10)
-    spectrum = np.zeros((scans, len(cycles)), complex) + rng.uniform(0, 1.5) * echo(1.5 / centre)
+    spectrum: Array = np.zeros((scans, len(cycles)), complex) + rng.uniform(0, 1.5) * echo(1.5 / centre)
     for bounce in range(1, 5):
         spectrum += rng.uniform(0.3, 0.7) ** bounce * (bounce * wall < samples) * echo(bounce * wall)
     for _ in range(rng.integers(1, 8)):
