@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from sigedge.benchmarks import plots
-from sigedge.benchmarks.bench import bench
-from sigedge.benchmarks.report import write_report
+from sigedge.benchmarks.reports.bench import bench
+from sigedge.benchmarks.reports.page import write_report
 from sigedge.board.denoise.files import FileDenoiser
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress

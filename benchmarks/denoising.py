@@ -1,14 +1,16 @@
 """A denoiser's accuracy and fidelity beside classical filters, on signals whose truth is known."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from sigedge.benchmarks.tables import Figures
 from sigedge.board.denoise.contract import require_contract
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
-from sigedge.core.baselines.denoisers import best_classical, wavelet_threshold
+from sigedge.core.baselines.denoisers import Filter, best_classical, classical_filters, wavelet_threshold
 from sigedge.core.errors import SigedgeError
 from sigedge.core.gaps import fill_gaps
 from sigedge.core.metrics.accuracy import axis_gains, direction_error_deg, snr_db
@@ -24,20 +26,24 @@ OURS, RAW, WAVELET, HINDSIGHT = (
     "sym8 soft threshold",
     "best classical, with hindsight",
 )
+SNR = "SNR (dB)"
 SERIES_SNRS_DB, SPECTRUM_SNRS_DB = (-5, 0, 5), (8, 14, 20, 26)
 
 _EXCERPT_SAMPLES = 8192
 _MOST_ROWS = 8
 _PEAK_DRAWS = 200
 
-Figures = dict[str, dict[str, float]]  # by method, then by the figure's name
-
 
 @dataclass(frozen=True)
 class Comparison:
     figures: Figures
-    before: Recording  # one case, to plot
+    cases: Sequence[tuple[Array, Array]]  # (clean, noisy)
+    before: Recording  # the last case, to plot
     after: Recording
+    best_filter: tuple[str, Filter]  # on that case
+
+    def snr_db(self, model: Model) -> float:
+        return float(np.mean([snr_db(clean, model.denoise(noisy)) for clean, noisy in self.cases]))
 
 
 def compare_denoiser(model: Model, recordings: Sequence[Recording] = (), seed: int = 0) -> Comparison:
@@ -46,32 +52,35 @@ def compare_denoiser(model: Model, recordings: Sequence[Recording] = (), seed: i
     for recording in recordings:
         require_contract(model.manifest, recording)
     excerpts = [_excerpt(one, series) for one in recordings] or _simulated(model, rng)
-    cases = []
-    for excerpt in excerpts:
-        for level_db in SERIES_SNRS_DB if series else SPECTRUM_SNRS_DB:
-            noisy = np.array([with_known_noise(row, level_db, rng) for row in excerpt.values])
-            estimates = estimates_of(model, excerpt.values, noisy)
-            cases.append(
-                {method: score(excerpt.values, found, series) for method, found in estimates.items()}
-            )
-    figures = mean_figures(cases)
+    cases = [
+        (excerpt.values, np.array([with_known_noise(row, level_db, rng) for row in excerpt.values]))
+        for excerpt in excerpts
+        for level_db in (SERIES_SNRS_DB if series else SPECTRUM_SNRS_DB)
+    ]
+    figures = mean_figures([scores_of(estimates_of(model, *case), case[0], series) for case in cases])
     if not series:
         figures = {method: figures[method] | bias for method, bias in peak_bias(model, rng).items()}
-    shown = replace(excerpt, values=noisy[:3])
-    return Comparison(figures, shown, replace(shown, values=estimates[OURS][:3]))
+    clean, noisy = cases[-1]
+    shown, best = replace(excerpts[-1], values=noisy[:3]), best_classical(noisy, partial(snr_db, clean))[0]
+    after = replace(shown, values=model.denoise(shown.values))
+    return Comparison(figures, cases, shown, after, (best, classical_filters(noisy.shape[1])[best]))
 
 
 def estimates_of(model: Model, clean: Array, noisy: Array) -> dict[str, Array]:
     return {
         RAW: noisy,
         WAVELET: wavelet_threshold(noisy),
-        HINDSIGHT: best_classical(noisy, lambda estimate: snr_db(clean, estimate))[1],
+        HINDSIGHT: best_classical(noisy, partial(snr_db, clean))[1],
         OURS: model.denoise(noisy),
     }
 
 
-def score(clean: Array, estimate: Array, series: bool) -> dict[str, float]:
-    figures = {"SNR (dB)": snr_db(clean, estimate)}
+def scores_of(estimates: Mapping[str, Array], clean: Array, series: bool) -> Figures:
+    return {method: _score(clean, found, series) for method, found in estimates.items()}
+
+
+def _score(clean: Array, estimate: Array, series: bool) -> dict[str, float]:
+    figures = {SNR: snr_db(clean, estimate)}
     if series and len(clean) == 3:
         figures["direction error (deg)"] = direction_error_deg(clean, estimate)
         figures["gain spread between axes (%)"] = 100 * float(np.ptp(axis_gains(clean, estimate)))

@@ -6,7 +6,7 @@ import numpy as np
 import padasip
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sigedge.benchmarks.denoising import Figures
+from sigedge.benchmarks.tables import Figures
 from sigedge.board.loading import load, on_cpu
 from sigedge.core.arrays import Array
 from sigedge.core.baselines.denoisers import savitzky_golay, wavelet_threshold

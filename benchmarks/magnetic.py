@@ -16,11 +16,11 @@ from sigedge.benchmarks.denoising import (
     OURS,
     SERIES_SNRS_DB,
     WAVELET,
-    Figures,
     estimates_of,
     mean_figures,
-    score,
+    scores_of,
 )
+from sigedge.benchmarks.tables import Figures
 from sigedge.board.backends.cpu import CpuBackend
 from sigedge.board.denoise.denoiser import GRAPH
 from sigedge.board.denoise.files import FileDenoiser
@@ -48,9 +48,7 @@ def accuracy(recordings: Mapping[str, Recording], decimation: int = 1, seed: int
                 noisy = np.array([with_known_noise(row, level_db, rng) for row in clean])
                 estimates = estimates_of(model, clean, noisy)
                 estimates[_SHORT_DELAY] = model.denoise(noisy, delay_samples=32)
-                cases.append(
-                    {method: score(clean, found, series=True) for method, found in estimates.items()}
-                )
+                cases.append(scores_of(estimates, clean, series=True))
         mean = mean_figures(cases)
         for method in (WAVELET, HINDSIGHT, OURS, _SHORT_DELAY):
             figures[f"{name}: {method}"] = mean[method]

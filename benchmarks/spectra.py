@@ -6,7 +6,8 @@ import numpy as np
 from scipy.ndimage import convolve1d
 from scipy.signal import savgol_coeffs
 
-from sigedge.benchmarks.denoising import HINDSIGHT, OURS, SPECTRUM_SNRS_DB, Figures, estimates_of
+from sigedge.benchmarks.denoising import HINDSIGHT, OURS, SPECTRUM_SNRS_DB, estimates_of
+from sigedge.benchmarks.tables import Figures
 from sigedge.board.loading import load
 from sigedge.calibration.sensor.calibration import Calibration
 from sigedge.calibration.sensor.spectrometer import calibrate_spectrometer

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+Figures = dict[str, dict[str, float]]  # by method, then by the figure's name
 Table = tuple[list[str], list[list[str]]]
 
 
@@ -16,4 +17,6 @@ def figures_table(figures: Mapping[str, Mapping[str, float]], corner: str = "met
 
 
 def _number(value: float) -> str:
-    return f"{value:.2f}" if abs(value) >= 0.1 or value == 0 else f"{value:.2g}"
+    return (
+        f"{value:.2f}" if 0.1 <= abs(value) < 100 else f"{value:.0f}" if abs(value) >= 100 else f"{value:.2g}"
+    )

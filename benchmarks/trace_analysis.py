@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from sigedge.benchmarks.denoising import Figures
+from sigedge.benchmarks.tables import Figures
 from sigedge.board.loading import load
 from sigedge.core.arrays import Array
 from sigedge.core.baselines.denoisers import savitzky_golay

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy import signal
 
-from sigedge.benchmarks.denoising import Figures
+from sigedge.benchmarks.tables import Figures
 from sigedge.board.loading import load, on_cpu
 from sigedge.core.arrays import Array
 from sigedge.core.baselines.denoisers import wavelet_threshold

@@ -18,7 +18,7 @@ def load(model: PathLike, threads: int | None = None) -> Model:
     """
     if threads is not None and (not isinstance(threads, int) or threads < 1):
         raise SigedgeError(f"threads is {threads!r}. Give a whole number from 1 up.")
-    path, threads = _path_of(model), threads or os.cpu_count() or 1
+    path, threads = path_of(model), threads or os.cpu_count() or 1
     if path.is_dir():
         from sigedge.board.deployment.opening import open_deployment
 
@@ -28,7 +28,7 @@ def load(model: PathLike, threads: int | None = None) -> Model:
 
 def find_bundle(model: PathLike) -> Bundle:
     """The bundle of anything that `load` opens."""
-    path = _path_of(model)
+    path = path_of(model)
     if path.is_dir():
         from sigedge.board.deployment.records import read_deployment
 
@@ -41,7 +41,7 @@ def on_cpu(bundle: Bundle, threads: int = 1) -> Model:
     return make_model(bundle, lambda graph: CpuBackend(bundle.graph(graph)), threads)
 
 
-def _path_of(model: PathLike) -> Path:
+def path_of(model: PathLike) -> Path:
     builtins = builtin_paths()
     if isinstance(model, str) and model in builtins:
         return builtins[model]

@@ -52,7 +52,7 @@ def selftest(
     if host.jetpack:
         _probe_onnxruntime()
     gpu, why_no_gpu = _describe_gpu() if deployment.target == "jetson" else (None, "")
-    routes = _routes(deployment)
+    routes = deployment.routes()
     simulated_losses_db = _simulated_trial(bundle)
 
     with ExitStack() as open_models:
@@ -113,12 +113,6 @@ def _describe_gpu() -> tuple[str | None, str]:
         return str(find_gpu()), ""
     except SigedgeError as error:
         return None, str(error)
-
-
-def _routes(deployment: Deployment) -> list[Route]:
-    kept = [precision for precision, verdict in deployment.verdicts.items() if verdict.passed]
-    on_gpu = [Route(backend="tensorrt", precision=one) for one in kept if deployment.target == "jetson"]
-    return [Route(backend="cpu", precision=one) for one in kept if one != "fp16"] + on_gpu
 
 
 def _simulated_trial(bundle: Bundle) -> Callable[[Model], dict[str, float]]:

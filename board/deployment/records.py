@@ -1,7 +1,6 @@
 """What export and self-test write down in a deployment folder. See docs/jetson.md."""
 
 import hashlib
-import json
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -10,9 +9,9 @@ from pydantic import Field
 from sigedge.board.deployment.host import Host
 from sigedge.board.deployment.routes import ByOutput, Route
 from sigedge.core.bundle import SUFFIX, Bundle, Precision, Record, read_bundle
+from sigedge.core.checked_json import read_checked, write_checked
 from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.timing import Latency
-from sigedge.core.storage import whole_file
 
 FORMAT_VERSION = 1
 BUNDLE_FILE = f"model{SUFFIX}"
@@ -29,25 +28,11 @@ class StoredRecord(Record):
     remedy: ClassVar[str]
 
     def save(self, folder: Path) -> None:
-        content = self.model_dump(mode="json")
-        stored = {"format_version": FORMAT_VERSION, "sha256": _checksum(content), **content}
-        with whole_file(folder / self.file_name) as scratch:
-            scratch.write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")
+        write_checked(folder / self.file_name, self.model_dump(mode="json"), FORMAT_VERSION)
 
     @classmethod
     def read(cls: type[Stored], folder: Path) -> Stored:
-        path = folder / cls.file_name
-        try:
-            content = json.loads(path.read_bytes())
-            if (version := content.pop("format_version")) > FORMAT_VERSION:
-                raise SigedgeError(f"{path} has the newer format {version}. Upgrade sigedge.")
-            if content.pop("sha256") != _checksum(content):
-                raise ValueError("its checksum differs")
-            return cls(**content)
-        except OSError as error:
-            raise SigedgeError(f"Cannot read {path}: {error.strerror}. {cls.remedy}") from error
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise SigedgeError(f"{path} is damaged or was edited ({error}). {cls.remedy}") from error
+        return read_checked(folder / cls.file_name, cls, FORMAT_VERSION, cls.remedy)
 
 
 class Verdict(Record):
@@ -83,6 +68,12 @@ class Deployment(StoredRecord):
     recordings: int  # 0: the gate ran on simulated signals
     baseline_db: dict[str, float]
     verdicts: dict[Precision, Verdict]
+
+    def routes(self) -> list[Route]:
+        """Every way to run the precisions that were kept."""
+        kept = [precision for precision, verdict in self.verdicts.items() if verdict.passed]
+        on_gpu = [Route(backend="tensorrt", precision=one) for one in kept if self.target == "jetson"]
+        return [Route(backend="cpu", precision=one) for one in kept if one != "fp16"] + on_gpu
 
     def table(self) -> Table:
         """Each score of the trained model, beside the change that each precision made to it."""
@@ -178,7 +169,3 @@ def read_deployment(folder: Path) -> tuple[Deployment, Bundle]:
     if bundle_checksum(folder) != deployment.bundle_sha256:
         raise SigedgeError(f"{folder / BUNDLE_FILE} is not the model that was exported. Export it again.")
     return deployment, bundle
-
-
-def _checksum(content: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

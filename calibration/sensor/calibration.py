@@ -1,8 +1,5 @@
 """A sensor's calibration, and its file. See docs/calibration.md."""
 
-import hashlib
-import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,15 +9,14 @@ from sigedge.calibration.sensor.iron import IronCalibration
 from sigedge.calibration.sensor.spectrometer import SpectrometerCalibration
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Record
+from sigedge.core.checked_json import read_checked, write_checked
 from sigedge.core.errors import SigedgeError
 from sigedge.core.hops import Stream
 from sigedge.core.recording import Recording
 from sigedge.core.spectra import require_same_axis
-from sigedge.core.storage import PathLike, whole_file
+from sigedge.core.storage import PathLike
 
 FORMAT_VERSION = 1
-MAX_FILE_BYTES = 32 << 20
-_FORMAT = "sigedge-calibration"
 
 
 class Calibration(Record):
@@ -82,43 +78,11 @@ class Calibration(Record):
         return part.stream(channels, rate_hz)
 
     def save(self, path: PathLike) -> None:
-        content = self.model_dump(mode="json", exclude_none=True)
-        stored = {
-            "format": _FORMAT,
-            "format_version": FORMAT_VERSION,
-            "sha256": _checksum(content),
-            **content,
-        }
-        with whole_file(path) as scratch:
-            scratch.write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")
+        write_checked(path, self.model_dump(mode="json", exclude_none=True), FORMAT_VERSION)
 
     def _part(self) -> SpectrometerCalibration | CoilCalibration | IronCalibration:
         return next(part for _, part in self if part is not None)
 
 
 def read_calibration(path: PathLike) -> Calibration:
-    try:
-        if Path(path).stat().st_size > MAX_FILE_BYTES:
-            raise ValueError("over 32 MiB")
-        content = json.loads(Path(path).read_bytes())
-        if content.pop("format") != _FORMAT:
-            raise ValueError("another format")
-        if (version := content.pop("format_version")) > FORMAT_VERSION:
-            raise SigedgeError(
-                f"{path} has calibration format {version}, and this sigedge reads up to {FORMAT_VERSION}. "
-                "Upgrade sigedge."
-            )
-        if content.pop("sha256") != _checksum(content):
-            raise ValueError("its checksum differs")
-        return Calibration(**content)
-    except OSError as error:
-        raise SigedgeError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise SigedgeError(
-            f"{path} is damaged, edited or not a calibration ({error}). "
-            "Make it again with `sigedge calibrate`."
-        ) from error
-
-
-def _checksum(content: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return read_checked(path, Calibration, FORMAT_VERSION, "Give a file that `sigedge calibrate` wrote.")

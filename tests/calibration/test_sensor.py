@@ -131,7 +131,7 @@ def test_the_file_keeps_everything_and_shows_damage(dark, tmp_path):
         (json.dumps({**stored, "format_version": 2}), "Upgrade"),
         (json.dumps(stored).replace("absorbance", "transmittance"), "checksum"),
         (json.dumps(stored)[:100], "damaged"),
-        ("[]", "not a calibration"),
+        ("[]", "of another kind"),
     ):
         path.write_text(text)
         with pytest.raises(SigedgeError, match=cause):

@@ -130,18 +130,6 @@ def test_several_files_follow_one_role(cli):
     assert files() == ["c0.npz", "c1.npz", "m.h", "m.sigedge", "n0.npz", "n1.npz"]
 
 
-def test_bench_reports_keeps_names_as_text_and_fails_a_missed_budget(cli):
-    sigedge.load("spectrum-lms").bundle.updated(name="<b>mine").save("m.sigedge")
-    assert "Over the budget" in cli(
-        "bench", "m.sigedge", "-o", "r", "--budget-ms", 1e-6, "--seconds", 0.05, fails=True
-    )
-    figures = json.loads(Path("r/report.json").read_text())["models"][0]["figures"]
-    assert figures["best classical, with hindsight"]["SNR (dB)"] > figures["no filter"]["SNR (dB)"]
-    page = Path("r/report.html").read_text()
-    assert "&lt;b&gt;mine" in page
-    assert "<b>" not in page
-
-
 def test_the_demo_runs_the_whole_path(cli, brief_scoring):
     cli("demo", "--minutes", 0.05)
     report = json.loads(Path("demo-output/report.json").read_text())

@@ -154,7 +154,7 @@ def test_a_missing_foreign_or_edited_test_means_a_reported_cpu(folder, timings_m
     assert "another model or machine" in fallback()
     path = folder / "selftest.json"
     path.write_text(path.read_text().replace("a board", "another board"))
-    assert "damaged or was edited" in fallback()
+    assert "damaged, edited" in fallback()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""`sigedge bench`: what a model costs and gains on this machine. It needs no torch."""
