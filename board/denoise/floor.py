@@ -1,6 +1,7 @@
 """Estimates of the noise spectrum that steps, bursts and tones do not raise."""
 
 from functools import lru_cache
+from typing import Final
 
 import numpy as np
 
@@ -8,12 +9,20 @@ from sigedge.board.denoise.colour import NoiseColour
 from sigedge.core.arrays import Array
 
 LEAST_FLOOR = 1e-6  # of a row's range; float32 resolves no finer noise
+FLOAT32_NORM: Final = "forward"  # NumPy's default computes float32 transforms in float64
 FRAME_SAMPLES = 64
-_TAPER = np.hanning(FRAME_SAMPLES + 1)[1:-1].astype(np.float32)  # a frame has one step fewer than samples
+_TAPER = np.hanning(FRAME_SAMPLES + 1)[1:].astype(np.float32)  # 0 at the step into the next frame
 _STEP_POWER = 4 * np.sin(np.pi * np.arange(1, FRAME_SAMPLES // 2 + 1) / FRAME_SAMPLES) ** 2
 # The median of a periodogram's bin is ln 2 of its mean.
-_TO_DENSITY = (1 / (np.log(2) * np.sum(_TAPER**2) * _STEP_POWER)).astype(np.float32)
+_TO_DENSITY = (FRAME_SAMPLES**2 / (np.log(2) * np.sum(_TAPER**2) * _STEP_POWER)).astype(np.float32)
 _BINS_PER_GROUP = 4
+
+
+def steps_of(rows: Array) -> Array:
+    """The differences along [rows, samples], ending in 0: padding inside the transform would slow it."""
+    steps = np.zeros_like(rows)
+    np.subtract(rows[:, 1:], rows[:, :-1], out=steps[:, :-1])
+    return steps
 
 
 def power(spectrum: Array) -> Array:
@@ -27,11 +36,12 @@ def quick_median(values: Array) -> Array:
 
 def typical_density(rows: Array) -> Array:
     """[rows, 32]: the median frame's power at 1/64 to 1/2 cycle a sample. White noise gives its variance."""
-    frames = rows[:, : rows.shape[1] // FRAME_SAMPLES * FRAME_SAMPLES].reshape(len(rows), -1, FRAME_SAMPLES)
     # Differencing keeps a strong slow signal from leaking into the upper bins.
-    steps = frames[..., 1:] - frames[..., :-1]
+    steps = steps_of(rows[:, : rows.shape[1] // FRAME_SAMPLES * FRAME_SAMPLES]).reshape(
+        len(rows), -1, FRAME_SAMPLES
+    )
     steps *= _TAPER
-    per_frame = power(np.fft.rfft(steps, FRAME_SAMPLES)[..., 1:])
+    per_frame = power(np.fft.rfft(steps, norm=FLOAT32_NORM))[..., 1:]
     return quick_median(np.ascontiguousarray(per_frame.transpose(0, 2, 1))) * _TO_DENSITY
 
 

@@ -4,22 +4,16 @@ from functools import cache
 
 import numpy as np
 
-from sigedge.board.denoise.floor import power, quick_median
+from sigedge.board.denoise.floor import FLOAT32_NORM, power, quick_median
 from sigedge.core.arrays import Array
 
 _BINS_PER_BLOCK = 64
 _OVER_MEDIAN = 22  # noise alone passes this in about one window of a thousand
 _RAMP_SAMPLES = 256
-_SPREAD = np.hanning(17) / 2
+_SPREAD = np.hanning(17)
 
 
-def tapered_steps_spectrum(steps: Array) -> Array:
-    """[rows, samples / 2] from the [rows, samples - 1] differences of rows, without the bin at zero."""
-    samples = steps.shape[-1] + 1
-    return np.fft.rfft(steps * _taper(samples - 1), samples)[..., 1:]
-
-
-def background(bin_power: Array) -> Array:
+def _background(bin_power: Array) -> Array:
     """[rows, blocks, 1]: the median power around each block of bins, erring high on slopes."""
     level = quick_median(bin_power.reshape(len(bin_power), -1, _BINS_PER_BLOCK))
     highest = level.copy()
@@ -30,20 +24,24 @@ def background(bin_power: Array) -> Array:
 
 def set_tones_aside(windows: Array, steps: Array) -> None:
     """Subtract from `windows` the spectral lines of their differences, `steps`, which are 0 where unknown."""
-    spectrum = tapered_steps_spectrum(steps)
+    spectrum = np.fft.rfft(steps * _taper(steps.shape[1]), norm=FLOAT32_NORM)[:, 1:]
     bin_power = power(spectrum)
-    lines = bin_power.reshape(len(windows), -1, _BINS_PER_BLOCK) > _OVER_MEDIAN * background(bin_power)
+    lines = bin_power.reshape(len(windows), -1, _BINS_PER_BLOCK) > _OVER_MEDIAN * _background(bin_power)
     lines[:, 0] = False  # down there the network's own bands are as narrow
     for row in np.flatnonzero(lines.any(axis=(1, 2))):
         # A smooth edge on the pass band keeps the filter short in time.
-        share = np.sin(np.pi / 2 * np.minimum(np.convolve(lines[row].ravel(), 2 * _SPREAD, "same"), 1)) ** 2
-        windows[row] -= np.fft.irfft(np.append(0, share * spectrum[row] * _integrator(windows.shape[1])))
+        share = np.sin(np.pi / 2 * np.minimum(np.convolve(lines[row].ravel(), _SPREAD, "same"), 1)) ** 2
+        windows[row] -= np.fft.irfft(
+            np.append(0, share * spectrum[row] * _integrator(windows.shape[1])), norm=FLOAT32_NORM
+        )
 
 
 @cache
 def _taper(samples: int) -> Array:
     ramp = np.hanning(2 * _RAMP_SAMPLES)[:_RAMP_SAMPLES]
-    return np.concatenate([ramp, np.ones(samples - 2 * _RAMP_SAMPLES), ramp[::-1]]).astype(np.float32)
+    return np.concatenate([ramp, np.ones(samples - 2 * _RAMP_SAMPLES - 1), ramp[::-1], [0]]).astype(
+        np.float32
+    )
 
 
 @cache

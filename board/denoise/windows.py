@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sigedge.board.denoise.colour import NoiseColour
-from sigedge.board.denoise.floor import LEAST_FLOOR, noise_floor
+from sigedge.board.denoise.floor import LEAST_FLOOR, noise_floor, steps_of
 from sigedge.board.denoise.lines import set_tones_aside
 from sigedge.board.denoise.mains import find_hum
 from sigedge.board.denoise.spikes import remove_spikes
@@ -51,7 +51,7 @@ def prepare(
             _remove_interference(window, mains_cycles_per_sample, despike)
         interference = (before - windows[:, HOP]) * span
 
-    steps = windows[:, 1:] - windows[:, :-1]
+    steps = steps_of(windows)
     known_share = np.ones((len(raw), WINDOW_FRAMES), dtype=np.float32)
     for row, mask in known.items():
         known_share[row] = mask.reshape(-1, FRAME_SAMPLES).mean(axis=-1)
