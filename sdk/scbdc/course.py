@@ -17,7 +17,7 @@ from sigedge.sdk.scbdc.network import Estimator, Guess, atom_shares
 from sigedge.sdk.training.course import Course
 
 # The sources in each mixture of a batch, by the number of axes. Four images are the slowest to learn.
-_COUNTS = {1: np.repeat(SOURCE_COUNTS, [18, 7, 7]), 2: np.repeat(SOURCE_COUNTS, [14, 2, 16])}
+_COUNTS = {1: np.repeat(SOURCE_COUNTS, [18, 7, 7]), 2: np.repeat(SOURCE_COUNTS, [10, 2, 20])}
 _QUIETEST_NOISE = 1e-3
 
 
