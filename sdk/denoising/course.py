@@ -22,7 +22,7 @@ _VALIDATION_BATCHES = 24
 _MOST_GRADIENT = 5.0
 _ERROR_FLOOR = 3e-4  # gains past 35 dB would crowd out the cases that matter
 # The least squared error alone would lower sharp peaks by over 1%, and take a third of a weak event's area.
-_HEIGHT_WEIGHT, _AREA_WEIGHT, _AREA_SAMPLES = 14, 8, 49
+_HEIGHT_WEIGHT, _AREA_WEIGHT, _AREA_SAMPLES = 19, 8, 49
 
 # Draws one example: (clean, noise), each [samples].
 Source = Callable[[np.random.Generator], tuple[Array, Array]]

@@ -40,6 +40,7 @@ def _with_noise(rng: np.random.Generator, clean: Array, deviation: float) -> tup
     elif 0.78 < case <= 0.92:
         shape, correlated = ratio_noise_shape(rng, light), rng.random() < 0.3
         pattern_ratio = rng.uniform(0.4, 1.2)
+        deviation *= log_uniform(rng, 0.02, 1)  # it gathers in a few points, so little is a lot
     elif case > 0.92:
         shape, correlated = shot_noise_shape(rng, light) ** rng.random(), True
         pattern_ratio = log_uniform(rng, 0.4, 3)

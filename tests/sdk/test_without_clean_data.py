@@ -60,7 +60,9 @@ def test_it_adapts_to_coloured_noise_without_clean_data(rng, role):
         snr_db(TRUTH, on_cpu(bundle).denoise(noisy))
         > snr_db(TRUTH, sigedge.load("magnetic").denoise(noisy)) + 2
     )
-    assert bundle.manifest.training["verdict"][-1] == "Use this model."
+    scores = bundle.manifest.scores
+    assert scores["SNR, this model (dB)"] > scores["SNR, the built-in magnetic model (dB)"]
+    assert "keeps the area" in bundle.manifest.training["verdict"][1]
 
 
 def test_repeats_teach_the_noise_and_never_show_their_spectrum(rng):

@@ -99,13 +99,13 @@ def shot_noise_shape(rng: np.random.Generator, spectrum: Array) -> Array:
 
 def ratio_noise_shape(rng: np.random.Generator, spectrum: Array) -> Array:
     """[points]: the deviation of an absorbance, which soars wherever little light is left."""
-    deviation = np.exp(rng.uniform(0, 5) * (spectrum - spectrum.min()) / (np.ptp(spectrum) or 1))
+    deviation = np.exp(5 * rng.random() ** 2 * (spectrum - spectrum.min()) / (np.ptp(spectrum) or 1))
     place = np.linspace(0, 1, spectrum.size)
     for from_end in (place, place[::-1]):
         if rng.random() < 0.6:  # lamps and detectors fade at the ends of their range
-            reach = log_uniform(rng, 0.01, 0.25)
-            fading = 0.5 - 0.5 * np.tanh((from_end / reach - 1) / log_uniform(rng, 0.03, 0.6))
-            deviation = np.maximum(deviation, log_uniform(rng, 3, 500) ** fading)
+            reach = log_uniform(rng, 0.004, 0.25)
+            fading = 0.5 - 0.5 * np.tanh((from_end / reach - 1) / log_uniform(rng, 0.02, 0.6))
+            deviation = np.maximum(deviation, log_uniform(rng, 3, 1000) ** fading)
     return deviation
 
 
