@@ -46,7 +46,7 @@ def paper_experiment(spectrum: Array, seed: int = 0) -> tuple[Figures, float]:
     adaptive = (_lms_taps(training_windows[chosen], clean[inner], rate) for rate in _LMS_RATES)
     errors = {
         f"sigmoid-LMS, {length} taps": error(model.denoise(noisy)[:, inner]),
-        _LMS: min(error(windows @ taps) for taps in adaptive if np.isfinite(taps).all()),
+        _LMS: min(error(windows @ taps) for taps in adaptive if np.abs(taps).max() < 1),
         _SAVITZKY_GOLAY: error(savitzky_golay(noisy, 3, 1)[:, inner]),
         _SOFT: error(wavelet_threshold(noisy)[:, inner]),
         _HARD: error(wavelet_threshold(noisy, mode="hard")[:, inner]),

@@ -24,7 +24,7 @@ from sigedge.sdk.training.datasets import Roles
 RECORDED_SHARE = 0.75
 _RECORRUPTED_SHARE = 0.25
 _RECORRUPTION = 0.5
-_PATTERN_POINTS = 21
+_FINE_POINTS, _NEARBY_POINTS = 5, 21
 
 NoiseSource = Callable[[np.random.Generator], Array]
 
@@ -166,25 +166,35 @@ def _from_noisy(roles: Roles, subject: Subject) -> Lesson:
 def _from_repeats(roles: Roles, subject: Subject) -> Lesson:
     """The scans' noise on simulated signals. Their own spectrum is never shown, so it cannot be memorised."""
     scans = stacked_scans(roles.repeats)[0]
-    mean = scans.mean(axis=0)
-    mean = fill_gaps(mean, ~np.isnan(mean))
-    pattern = mean - moving_mean(mean, _PATTERN_POINTS)
-    pattern -= moving_mean(pattern, _PATTERN_POINTS)  # the second pass takes the curvature of bands
+    changes = changes_between(scans)
+    pattern_ratio = _pattern_ratio(scans, changes)
 
-    def draw(changes: Excerpts, rng: np.random.Generator) -> tuple[Array, Array]:
-        noise = _recorded_noise(changes, rng)
-        # What repeats in every scan at the scale of a pixel is signal. Moving it keeps only its statistics.
-        moved = np.resize(
-            np.roll(pattern, rng.integers(-_PATTERN_POINTS * 2, _PATTERN_POINTS * 2)), noise.size
+    def draw(excerpts: Excerpts, rng: np.random.Generator) -> tuple[Array, Array]:
+        noise = _recorded_noise(excerpts, rng)
+        # Shifted noise stands in for the pattern, which the same optics and smoothing have shaped.
+        shifted = np.roll(
+            np.nan_to_num(_recorded_noise(excerpts, rng)), rng.integers(-_NEARBY_POINTS, _NEARBY_POINTS)
         )
-        bands = subject.simulated_signal(rng, noise.size) * np.nanstd(noise)
-        return bands + moved * rng.choice((-1, 1)), noise
+        pattern = shifted * pattern_ratio * log_uniform(rng, 0.7, 1.5)
+        bands = subject.simulated_signal(rng, noise.size) * np.nanstd(noise) * max(1, pattern_ratio)
+        return bands + pattern, noise
 
-    changes = subject.excerpts([changes_between(scans)[None]])
-    training, validation = (partial(draw, part) for part in changes)
-    return Lesson(
-        training,
-        validation,
-        "simulated signals with the noise of held-out scans",
-        colour_of_noise(changes[0].rows()),
-    )
+    parts = subject.excerpts([changes[None]])
+    training, validation = (partial(draw, part) for part in parts)
+    scored_on = "simulated signals with the noise of held-out scans"
+    return Lesson(training, validation, scored_on, colour_of_noise(parts[0].rows()))
+
+
+def _pattern_ratio(scans: Array, changes: Array) -> float:
+    """The fine structure that repeats in every scan, and so is signal, over one scan's noise."""
+
+    def fine_power(rows: Array) -> Array:
+        filled = np.array([fill_gaps(row, ~np.isnan(row)) for row in rows])
+        for _ in range(2):  # the second pass takes the curvature of bands
+            filled = filled - moving_mean(filled, _FINE_POINTS)
+        return moving_mean(np.mean(filled**2, axis=0), _NEARBY_POINTS)
+
+    repeating, changing = fine_power(scans.mean(axis=0, keepdims=True)), fine_power(changes)
+    # The median, so that the sample's own narrow lines do not count.
+    ratio = np.median(repeating[changing > 0] / changing[changing > 0])
+    return float(np.sqrt(max(0, ratio - 1 / len(scans))))

@@ -75,7 +75,7 @@ SUBJECTS = {
         draw_batch=spectrum_examples.draw_batch,
         example_samples=MAX_POINTS,
         batch_rows=16,
-        learning_rate=2e-3,
+        learning_rate=3e-3,
         recorded_share_of_general=0.1,
     ),
 }

@@ -40,7 +40,7 @@ def train_unet(
             lesson.validation,
             lesson.colour,
         )
-        rate = _PAPER_RATE if paper else FINE_TUNING_RATE if start and not simulate else subject.learning_rate
+        rate = _PAPER_RATE if paper else FINE_TUNING_RATE if start else subject.learning_rate
         course = (PaperCourse if paper else EdgeCourse)(
             chosen.build(subject.runner, start, lesson.colour), feed, rate
         )

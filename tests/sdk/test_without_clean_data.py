@@ -75,6 +75,14 @@ def test_repeats_teach_the_noise_and_never_show_their_spectrum(rng):
     assert np.median([np.corrcoef(one, spectrum)[0, 1] for one in clean]) < 0.3
 
 
+@pytest.mark.parametrize("size", [0, 4])
+def test_repeats_keep_as_much_fine_structure_as_repeats(rng, size):
+    scans = size * rng.normal(size=800) + rng.normal(size=(12, 800))
+    lesson = lesson_for(Roles(repeats=[Recording(scans)]), SUBJECTS["spectrum"], general=False)
+    curvature = np.median([np.abs(np.diff(lesson.training(rng)[0], 2)) for _ in range(40)])
+    assert curvature / (0.6745 * 6**0.5) == pytest.approx(size, abs=0.6)
+
+
 def test_the_edge_cyclegan_neither_flips_shifts_nor_rescales(rng):
     roles = Roles([Recording(OTHER, 1000)], [Recording(HIDDEN + rng.normal(size=HIDDEN.shape), 1000)])
     bundle = train_cyclegan(roles, Plan(steps=40, threads=1), design=Design(widths=(16, 16)))
