@@ -32,7 +32,7 @@ from sigedge.core.simulate.sources import blur_and_mix, simulate_sources
 
 MAX_CHANNELS = 1024
 _MOST_BUDGETED_STEPS = 100  # more gain nothing
-_UNFAMILIAR_SHARE = 0.1  # of a signal's windows; a few stray by chance
+_UNFAMILIAR_SHARE = 0.25  # of a signal's windows; a few stray by chance
 _SAMPLES_AT_ONCE = 1 << 16
 
 
@@ -108,7 +108,7 @@ class Separator(Model):
 
     def _solve_batch(self, mixtures: Array, count: int, steps: int) -> Solved:
         sources, filters, kind_shares = solver.solve(self, mixtures, count, steps)
-        return Solved(sources, filters, kind_shares, self._familiar.strangeness(sources))
+        return Solved(sources, filters, kind_shares, self._familiar.strangeness(mixtures, sources))
 
     @cached_property
     def _familiar(self) -> Familiar:

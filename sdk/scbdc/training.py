@@ -131,11 +131,12 @@ def edge_bundle(course: SeparatorCourse, manifest: Manifest) -> Bundle:
     rng, steps = np.random.default_rng(1), REFINE_STEPS[len(shape)]
     each = int(np.clip(manifest.training["steps"], 32, 1024))  # a short run earns a short look
     scores: dict[str, float] = {}
-    seen, remixes_db = [], []
+    mixtures, seen, remixes_db = [], [], []
     with on_cpu(bundle) as model:
         for count in SOURCE_COUNTS:
             batch = draw_batch(rng, kinds, np.full(each, count))
             sources, filters = _solved(model, batch.mixtures, count, steps)
+            mixtures.append(batch.mixtures)
             seen.append(outlines(sources))
             remixes_db.append(remix_snr_db(batch.mixtures, sources, filters))
             scores |= _scores(batch.sources[:, :count], sources, batch.mixtures)
@@ -145,7 +146,7 @@ def edge_bundle(course: SeparatorCourse, manifest: Manifest) -> Bundle:
         refine_steps=steps,
         least_remix_db=round(float(np.quantile(remixes_db, 0.005)) - _REMIX_MARGIN_DB, 1),
     )
-    familiar = pack_arrays(Familiar.around(np.array(seen))._asdict())
+    familiar = pack_arrays(Familiar.around(np.array(seen), np.concatenate(mixtures))._asdict())
     return bundle.updated({FAMILIAR_MEMBER: familiar}, settings=settings.model_dump(), scores=scores)
 
 
