@@ -113,10 +113,12 @@ class _Run:
             score_db = self.course.validate()
         module.train()
         self._require_finite("validation score", score_db)
-        state.history.append((state.steps, round(score_db, 3)))
-        state.flat_validations += 1
+        # Fine-tuning first falls below its start, so progress is judged without that first score.
+        rising = all(score_db > earlier_db for _, earlier_db in state.history[1:])
+        state.flat_validations = 0 if rising else state.flat_validations + 1
+        state.history.append((state.steps, score_db))
         if score_db > state.best_db:
-            state.best_db, state.flat_validations = score_db, 0
+            state.best_db = score_db
             self.best = {name: value.detach().clone() for name, value in module.state_dict().items()}
         if state.flat_validations >= self.course.patience_validations and state.stopping_since_step is None:
             state.stopping_since_step = state.steps

@@ -61,6 +61,12 @@ def test_it_stops_early_and_keeps_the_best_weights():
     assert torch.equal(course.module.weight, course.weights[2])
 
 
+def test_fine_tuning_may_climb_back_for_long_and_never_ends_below_its_start():
+    course, account = fit(lambda: Regression(scores=[50, *range(20)]), Plan(steps=200))
+    assert not account["stopped_early"]
+    assert torch.equal(course.module.weight, course.weights[0])
+
+
 def test_the_time_limit_ends_a_run():
     assert fit(Regression, Plan(minutes=0.5, clock=count().__next__))[1]["steps"] == 30
 

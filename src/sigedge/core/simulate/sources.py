@@ -68,7 +68,7 @@ def simulate_signals(rng: np.random.Generator, mixtures: int, count: int, sample
 def scribbles(rng: np.random.Generator, count: int, shape: tuple[int, ...]) -> Array:
     """[count, *shape] from 0 to 1: a looping pen stroke each."""
     turns = np.linspace(0, 1, 60)[:, None] * rng.uniform(3, 8, (count, 1, 2))
-    path = (0.5 + (0.3, 0.22) * np.sin(turns + rng.uniform(0, 7, (count, 1, 2)))) * shape
+    path = (0.5 + np.array([0.3, 0.22]) * np.sin(turns + rng.uniform(0, 7, (count, 1, 2)))) * shape
     down, across = (np.arange(size) - path[..., axis, None] for axis, size in enumerate(shape))
     distance = np.sqrt(
         [np.min(a[:, :, None] ** 2 + b[:, None] ** 2, 0) for a, b in zip(down, across, strict=True)]
@@ -81,7 +81,8 @@ def occlusions(rng: np.random.Generator, count: int, shape: tuple[int, ...]) -> 
     down, across = (
         np.indices(shape)[:, None] - (rng.uniform(0.3, 0.7, (2, count)).T * shape).T[..., None, None]
     )
-    angle, size, thickness = (rng.uniform(*span, (count, 1, 1)) for span in ((0, np.pi), (3, 8), (0.8, 1.8)))
+    spans = ((0, np.pi), (3, 8), (0.8, 1.8))
+    angle, size, thickness = (rng.uniform(low, high, (count, 1, 1)) for low, high in spans)
     along, aside = (
         down * np.cos(angle) + across * np.sin(angle),
         down * np.sin(angle) - across * np.cos(angle),
