@@ -42,4 +42,4 @@ class SpectrumDenoiser(WholeRowDenoiser):
 
     def _denoise_batch(self, raw: Array, out: Array, noise_shape: Array | None) -> None:
         prepared = spectrum_bands.prepare(raw, self.noise_colour, noise_shape)
-        out[:] = raw - (prepared.noise_level * self._run_graph(prepared.inputs))[:, : raw.shape[1]]
+        out[:] = raw - prepared.noise(self._run_graph(prepared.inputs))[:, : raw.shape[1]]

@@ -12,6 +12,7 @@ from sigedge.board.denoise.masks import band_masks
 from sigedge.core.arrays import Array
 from sigedge.core.gaps import centred, fill_gaps
 from sigedge.core.metrics.noise import MEDIAN_TO_DEVIATION
+from sigedge.core.smoothing import moving_mean
 
 EDGES = (0.3, 0.17, 0.095, 0.053, 0.029, 0.015, 0.007, 0.003, 0.0012)  # cycles a point
 BANDS = len(EDGES)
@@ -23,15 +24,24 @@ MIN_POINTS, MAX_POINTS = 32, 16_384
 _MARGIN_POINTS = 256
 _LEAST_KNOWN_POINTS = 16
 _LOCAL_POINTS = 16
+_SOARING_EXCESS = 3
 _CLEAR_EXCESS = 1.8  # even noise seldom exceeds its floor this much
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """The denoised spectrum is the raw one, less `noise_level` times the graph's output."""
-
     inputs: dict[str, Array]  # padded to a multiple of LENGTH_STEP_POINTS
-    noise_level: Array  # [spectra, padded points]; 0 where there is no noise to remove
+    noise_level: Array  # [spectra, padded points]: the unit of the graph's output; 0 where there is no noise
+    excess: Array  # [spectra, frames]: how far the local noise exceeds what was expected, or 1
+
+    def noise(self, output: Array) -> Array:
+        """What to take from the spectra, given the graph's output."""
+        noise = self.noise_level * output
+        if self.excess.max() > _SOARING_EXCESS:
+            # Where noise soars over a few points, a real shoulder can pass for it. So the level there stays.
+            doubt = np.repeat(np.maximum(1 - _SOARING_EXCESS / self.excess, 0), FRAME_POINTS, axis=1)
+            noise -= doubt * moving_mean(noise, _LOCAL_POINTS - 1)
+        return noise
 
 
 def prepare(raw: Array, colour: NoiseColour, noise_shape: Array | None = None) -> Prepared:
@@ -61,7 +71,7 @@ def prepare(raw: Array, colour: NoiseColour, noise_shape: Array | None = None) -
     height -= height.min(axis=-1, keepdims=True)
     context = np.stack([_frame_means(known) - 1, np.log(excess), height, np.log1p(height * gain) / 3], axis=1)
     inputs = {"bands": bands, "context": context, "spectrum": padded * gain, "unevenness": shape}
-    return Prepared(inputs, np.where(floor > LEAST_FLOOR, span * floor, 0) * shape)
+    return Prepared(inputs, np.where(floor > LEAST_FLOOR, span * floor, 0) * shape, excess)
 
 
 def _local_excess(finest: Array) -> Array:

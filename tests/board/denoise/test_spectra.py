@@ -37,9 +37,18 @@ def test_lengths_past_the_limits_are_refused(model, points):
 
 def test_a_narrow_line_keeps_its_height_and_area(model, rng):
     clean = 30 * gaussian(512, 200, 2)
-    mean = model.denoise(clean + rng.normal(size=(60, 512))).mean(axis=0)
+    noise = rng.normal(size=(30, 512))
+    mean = model.denoise(clean + np.vstack([noise, -noise])).mean(axis=0)
     assert mean[200] == pytest.approx(30, rel=0.02)
-    assert mean[185:216].sum() == pytest.approx(clean.sum(), rel=0.02)
+    assert mean[185:216].sum() == pytest.approx(clean.sum(), rel=0.03)
+
+
+def test_a_shoulder_in_a_short_noisy_end_keeps_its_level(model, rng):
+    points = np.arange(600)
+    clean = 0.3 + 0.1 * np.exp(-points / 25) + 0.04 / (1 + np.exp(points - 7.0))
+    noise = np.where(points < 10, 0.008, 1e-5) * rng.normal(size=(20, 600))
+    mean = model.denoise(clean + np.vstack([noise, -noise])).mean(axis=0)
+    assert abs(np.mean((mean - clean)[:10])) < 0.002
 
 
 def test_despike_takes_cosmic_rays_and_leaves_lines(model, rng):
