@@ -20,6 +20,7 @@ from sigedge.sdk.denoising.verdict import Examples, mean_snr_db, with_verdict
 
 _EXPORT_TOLERANCE_DB = 0.1
 _SCORED_SAMPLES = 160_000
+_PAPER_THRIFT = 20  # its networks are a hundred times slower
 _MOST_SCORED_EXAMPLES = 48
 _DELAY_SAMPLES = 3000  # of each example; a delay of 32 costs 32 times the work
 _REFERENCE_ROWS = 3
@@ -55,7 +56,11 @@ def finished_bundle(
     network: Any, subject: Subject, design: Design, lesson: Lesson, **manifest: Any
 ) -> Bundle:
     """The bundle of a trained `network`, with `manifest` fields, its settings and the verdict."""
-    bundle, examples = bundle_of(network, subject, design, lesson.colour), _scored_examples(lesson.validation)
+    thrift = _PAPER_THRIFT if design.preset == "paper" else 1
+    bundle, examples = (
+        bundle_of(network, subject, design, lesson.colour),
+        _scored_examples(lesson.validation, _SCORED_SAMPLES // thrift),
+    )
     trained_db = mean_snr_db(make_model(bundle, lambda graph: TorchBackend(network)), examples)
     exported_db = mean_snr_db(on_cpu(bundle), examples)
     if not abs(trained_db - exported_db) <= _EXPORT_TOLERANCE_DB:
@@ -66,19 +71,19 @@ def finished_bundle(
     settings = dict(bundle.manifest.settings)
     if subject.delays_samples:
         settings["delay_costs_db"] = _delay_costs_db(bundle, examples, subject.delays_samples)
-    examples = _scored_examples(lesson.verdict) if lesson.verdict else examples
+    examples = _scored_examples(lesson.verdict, _SCORED_SAMPLES // thrift) if lesson.verdict else examples
     return with_verdict(
         bundle.updated(settings=settings, **manifest), examples, lesson.scored_on, subject.name
     )
 
 
-def _scored_examples(source: Source) -> Examples:
+def _scored_examples(source: Source, samples: int) -> Examples:
     rng, examples = np.random.default_rng(VALIDATION_SEED), list[tuple[Array, Array]]()
     for _ in range(_MOST_SCORED_EXAMPLES):
         clean, noise = source(rng)
         if np.nanstd(clean) > 0 < np.nanstd(noise):
             examples.append((clean + 0 * noise, clean + noise))  # with the gaps of both
-        if sum(clean.size for clean, _ in examples) >= _SCORED_SAMPLES:
+        if sum(clean.size for clean, _ in examples) >= samples:
             break
     if not examples:
         raise SigedgeError(
