@@ -141,3 +141,16 @@ def test_the_demo_runs_the_whole_path(cli, brief_scoring):
 def test_help_imports_nothing_heavy():
     script = "import sys, sigedge.cli.main; print(*{'numpy', 'pydantic'} & set(sys.modules))"
     assert not subprocess.check_output([sys.executable, "-c", script]).strip()
+
+
+def test_a_daemons_folder_is_calibrated_from_its_raw_input(cli, rng):
+    np.save("scans.npy", rng.normal(size=(20, 256)))
+    Path("daemon.toml").write_text(
+        '[monitor]\nenabled = false\n[[pipeline]]\nname = "s"\nmodel = "spectrum-lms"\n'
+        'source = { type = "file", path = "scans.npy", paced = false }\n'
+        'sinks = [{ type = "file", directory = "out" }]\n'
+    )
+    subprocess.run([sys.executable, "-m", "sigedge.cli", "serve", "daemon.toml"], check=True, timeout=120)
+    cli("calibrate", "spectrometer", "--repeats", "out", "-o", "c.json")
+    noise = json.loads(Path("c.json").read_text())["spectrometer"]["noise"]
+    assert np.mean(noise) == pytest.approx(1, abs=0.1)

@@ -37,8 +37,9 @@ def spectrometer(
     """From dark, reference and repeated scans."""
     from sigedge.calibration.sensor.spectrometer import calibrate_spectrometer
     from sigedge.core.recording import read
+    from sigedge.core.recording.journal import measured_path
 
-    scans = {role: [read(path, **reading) for path in paths] for role, paths in files.items()}
+    scans = {role: [read(measured_path(path), **reading) for path in paths] for role, paths in files.items()}
     part = calibrate_spectrometer(**scans, quantity=quantity, saturation=saturation)
     _save(output, [path for paths in files.values() for path in paths], spectrometer=part)
 
@@ -72,8 +73,9 @@ def iron(rotations: str, output: Path, field: float | None, reading: dict[str, A
     """Hard and soft iron, from a recording of the sensor turned through all orientations."""
     from sigedge.calibration.sensor.iron import calibrate_iron
     from sigedge.core.recording import read
+    from sigedge.core.recording.journal import measured_path
 
-    _save(output, [rotations], iron=calibrate_iron(read(rotations, **reading).values, field))
+    _save(output, [rotations], iron=calibrate_iron(read(measured_path(rotations), **reading).values, field))
 
 
 def _save(output: Path, inputs: Iterable[str], **part: Any) -> None:
