@@ -100,8 +100,7 @@ def mean_figures(cases: Sequence[Figures]) -> Figures:
 
 def peak_bias(model: Model, rng: np.random.Generator) -> Figures:
     """What each method does, on average, to a band 12 points wide and 20 times the noise."""
-    axis = model.manifest.contract.axis
-    points = axis[2] if axis else 512
+    points = model.manifest.contract.points_or(512)
     clean = np.tile(20 * band(np.arange(points) - points // 2, 12), (_PEAK_DRAWS, 1))
     noisy, near = clean + rng.standard_normal(clean.shape), slice(max(0, points // 2 - 24), points // 2 + 25)
     return {
@@ -137,5 +136,5 @@ def _simulated(model: Model, rng: np.random.Generator) -> list[Recording]:
     if model.manifest.runner == "series":
         seeds = rng.integers(1 << 32, size=3).tolist()
         return [simulate_survey(_EXCERPT_SAMPLES, contract.rate_hz or 1000, seed=seed)[1] for seed in seeds]
-    points = contract.axis[2] if contract.axis else 1024
+    points = contract.points_or(1024)
     return [Recording(np.array([optical_spectrum(rng, points) for _ in range(_MOST_ROWS)])) for _ in range(3)]

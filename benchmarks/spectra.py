@@ -16,6 +16,7 @@ from sigedge.core.baselines.denoisers import best_classical
 from sigedge.core.metrics.accuracy import snr_db
 from sigedge.core.metrics.timing import time_calls
 from sigedge.core.recording import Recording
+from sigedge.core.spectra import mean_of_others
 
 _MOST_SPECTRA = 64
 
@@ -48,7 +49,7 @@ def repeats_accuracy(repeats: Mapping[str, Recording]) -> Figures:
     model, figures = load("spectrum"), {}
     for name, recording in repeats.items():
         scans = recording.values
-        others, later = (scans.sum(axis=0) - scans) / (len(scans) - 1), slice(len(scans) // 2, None)
+        others, later = mean_of_others(scans), slice(len(scans) // 2, None)
 
         def gain_db(
             found: Array, part: slice = slice(None), scans: Array = scans, others: Array = others

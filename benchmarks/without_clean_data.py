@@ -14,6 +14,7 @@ from sigedge.core.baselines.denoisers import wavelet_threshold
 from sigedge.core.bundle import Bundle
 from sigedge.core.metrics.accuracy import snr_db
 from sigedge.core.recording import Recording
+from sigedge.core.spectra import mean_of_others
 from sigedge.sdk.cyclegan.training import train_cyclegan
 from sigedge.sdk.denoising.design import Design
 from sigedge.sdk.training.datasets import Roles
@@ -92,7 +93,7 @@ def noise_alone(recording: Recording, plan: Plan) -> Figures:
 def repeats_alone(repeats: Recording, other_sample: Recording, plan: Plan) -> Figures:
     """`--repeats` of one sample, tested on another: the drop in error against the other scans' mean."""
     scans = other_sample.values
-    others = (scans.sum(axis=0) - scans) / (len(scans) - 1)
+    others = mean_of_others(scans)
     models = {"built-in": load("spectrum"), "--repeats": on_cpu(train_unet(Roles(repeats=[repeats]), plan))}
     raw_db = snr_db(others, scans)
     return {

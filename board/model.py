@@ -1,5 +1,6 @@
 """What `sigedge.load` returns: a bundle with the runner of its task."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +25,7 @@ class Model(ABC):
         self.fallback: str | None = None  # why it does not run where its deployment's self-test chose
         self._open_graph = open_graph
         self._backends: dict[str, Backend] = {}
+        self._opening = threading.Lock()  # or the threads of `map` would each open the graph
         self._pool = ThreadPoolExecutor(threads, "sigedge")  # starts no thread until it has work
 
     def denoise(self, *args: Any, **options: Any) -> Any:
@@ -49,9 +51,10 @@ class Model(ABC):
 
     def backend(self, graph: str) -> Backend:
         """The named graph, opened on first use."""
-        if graph not in self._backends:
-            self._backends[graph] = self._open_graph(graph)
-        return self._backends[graph]
+        with self._opening:
+            if graph not in self._backends:
+                self._backends[graph] = self._open_graph(graph)
+            return self._backends[graph]
 
     def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
         """`work` on each job, in order, on up to `threads` threads."""

@@ -47,11 +47,7 @@ def hold_contest(model: Model, recordings: Sequence[Recording]) -> Contest:
 
 def _denoising(model: Model, recordings: Sequence[Recording], data: str) -> Contest:
     comparison = compare_denoiser(model, recordings)
-    shape = (
-        (3, 1024)
-        if model.manifest.runner == "series"
-        else (1, (model.manifest.contract.axis or (0, 0, 2048))[2])
-    )
+    shape = (3, 1024) if model.manifest.runner == "series" else (1, model.manifest.contract.points_or(2048))
     rows, (name, best) = np.random.default_rng(0).standard_normal(shape), comparison.best_filter
     latencies = time_calls(
         {WAVELET: partial(wavelet_threshold, rows), HINDSIGHT: partial(best, rows)}, seconds=0.1

@@ -66,7 +66,7 @@ def _bulk_call(model: Model) -> tuple[int, Callable[[], object]]:
     if manifest.task == "separate":
         mixtures = rng.random((_BULK_MIXTURES, *manifest.settings["shape"]))
         return mixtures.size, lambda: model.separate(mixtures)
-    points = _BULK_SAMPLES if manifest.runner == "series" else (manifest.contract.axis or (0, 0, 2048))[2]
+    points = _BULK_SAMPLES if manifest.runner == "series" else manifest.contract.points_or(2048)
     rows = rng.standard_normal((_BULK_SAMPLES // points, points))
     return rows.size, lambda: model.denoise(rows)
 

@@ -15,7 +15,7 @@ from sigedge.board.denoise.options import Options
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import GraphInput
 from sigedge.core.errors import SigedgeError
-from sigedge.core.hops import HopStream, Stream
+from sigedge.core.hops import HopStream, Stream, push_all
 from sigedge.core.progress import Progress
 
 BATCH_WINDOWS = 24  # the largest batch whose working arrays stay in the CPU's cache
@@ -76,7 +76,7 @@ class SeriesDenoiser(Denoiser):
         delay_samples = min(options.delay_samples or windows.MAX_DELAY_SAMPLES, windows.MAX_DELAY_SAMPLES)
         if delay_samples < windows.MIN_DELAY_SAMPLES:
             raise SigedgeError(f"delay_samples is {delay_samples}. Give {windows.MIN_DELAY_SAMPLES} or more.")
-        self.backend(GRAPH)  # opened here, before threads race for it
+        self.backend(GRAPH)  # a backend that cannot open must fail now, before the stream holds any samples
         prepare = partial(
             windows.prepare,
             colour=self.noise_colour,
@@ -98,14 +98,8 @@ class SeriesDenoiser(Denoiser):
                 f"The shape {rows.shape} reads as {channels} channels of {samples} samples. "
                 "Transpose it to [channels, samples]."
             )
-        stream, done = self._stream(channels, options), 0
-        block_samples = max(windows.WINDOW_SAMPLES, _BLOCK_SAMPLES // channels)
-        for start in range(0, samples, block_samples):
-            finished = stream.push(rows[:, start : start + block_samples])
-            out[:, done : done + finished.shape[1]] = finished
-            done += finished.shape[1]
-            progress(min(1.0, (start + block_samples) / samples), "")
-        out[:, done:] = stream.flush()
+        stream = self._stream(channels, options)
+        push_all(stream, rows, out, max(windows.WINDOW_SAMPLES, _BLOCK_SAMPLES // channels), progress)
 
     def _denoise_hops(
         self, prepare: Callable[[Array], windows.Prepared], hop_samples: int, seen: Array
@@ -146,7 +140,6 @@ def _mains(options: Options) -> float | None:
     if rate_hz > MAX_SAMPLES_PER_CYCLE * mains_hz:
         raise SigedgeError(
             f"Removing {mains_hz:g} Hz mains works up to {MAX_SAMPLES_PER_CYCLE * mains_hz:g} samples a "
-            "second, "
-            f"and the rate is {rate_hz:g}. Decimate first."
+            f"second, and the rate is {rate_hz:g}. Decimate first."
         )
     return mains_hz / rate_hz

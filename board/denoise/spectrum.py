@@ -1,7 +1,6 @@
 """The runner of neural spectrum denoisers."""
 
 from sigedge.board.denoise import spectrum_bands
-from sigedge.board.denoise.denoiser import GRAPH
 from sigedge.board.denoise.spectrum_bands import (
     BANDS,
     CONTEXT_ROWS,
@@ -37,7 +36,6 @@ class SpectrumDenoiser(WholeRowDenoiser):
     """Runs a graph that maps a spectrum's bands to its noise."""
 
     def _batch_rows(self, points: int) -> int:
-        self.backend(GRAPH)  # opened here, before threads race for it
         return max(1, min(_BATCH_SPECTRA, 8192 // points))  # more would leave the CPU's cache
 
     def _denoise_batch(self, raw: Array, out: Array, noise_shape: Array | None) -> None:

@@ -48,8 +48,7 @@ class WholeRowDenoiser(Denoiser):
         return SpectrumStream(lambda spectra: self.denoise(spectra, **checked))
 
     def usual_call(self) -> tuple[str, Callable[[], object]]:
-        axis = self.manifest.contract.axis
-        spectrum = np.random.default_rng(0).normal(size=axis[2] if axis else 2048)
+        spectrum = np.random.default_rng(0).normal(size=self.manifest.contract.points_or(2048))
         return f"one spectrum of {spectrum.size:,} points", lambda: self.denoise(spectrum)
 
     def checked_options(self, options: dict[str, Any]) -> Options:

@@ -25,6 +25,7 @@ from sigedge.board.separate.settings import (
 from sigedge.board.separate.stream import FrameStream, SignalStream, SourceStream
 from sigedge.core.arrays import Array, real_array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.hops import push_all
 from sigedge.core.metrics.timing import time_calls
 from sigedge.core.progress import Progress, silent
 from sigedge.core.simulate.filters import identity_filter
@@ -136,14 +137,8 @@ class Separator(Model):
     def _separate_signals(self, signals: Array, count: int, steps: int, progress: Progress) -> Separation:
         n, samples = signals.shape
         stream = SignalStream(self.settings, n, count, partial(self.solve, count=count, steps=steps))
-        rows, done = np.empty((n * count, samples)), 0
-        at_once = max(self.settings.shape[0], _SAMPLES_AT_ONCE // n)
-        for first in range(0, samples, at_once):
-            ready = stream.push(signals[:, first : first + at_once])
-            rows[:, done : done + ready.shape[1]] = ready
-            done += ready.shape[1]
-            progress(min(1, (first + at_once) / samples), "")
-        rows[:, done:] = stream.flush()
+        rows = np.empty((n * count, samples))
+        push_all(stream, signals, rows, max(self.settings.shape[0], _SAMPLES_AT_ONCE // n), progress)
         sources, filters = rows.reshape(n, count, samples), np.array([one.filters for one in stream.tracks])
         kinds = self._names(np.array([one.kind_shares for one in stream.tracks]))
         is_strange = stream.unfamiliar_shares > _UNFAMILIAR_SHARE

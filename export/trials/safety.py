@@ -38,8 +38,8 @@ def safety_problems(model: Model) -> list[str]:
 
 
 def _noise(model: Model) -> Array:
-    rng, axis = part_rng("held_out"), model.manifest.contract.axis
-    samples = 3072 if model.manifest.runner == "series" else axis[2] if axis else 1024
+    rng = part_rng("held_out")
+    samples = 3072 if model.manifest.runner == "series" else model.manifest.contract.points_or(1024)
     return np.array([NoiseColour.of(model.manifest).draw(rng, samples) for _ in range(_ROWS)])
 
 

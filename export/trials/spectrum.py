@@ -23,8 +23,7 @@ _SCORED_POINTS = 16_384  # of each kind of simulated spectrum
 
 
 def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> Trial:
-    rng, axis = part_rng(part), bundle.manifest.contract.axis
-    points = axis[2] if axis else 1024
+    rng, points = part_rng(part), bundle.manifest.contract.points_or(1024)
     for recording in recordings:
         require_contract(bundle.manifest, recording)
     clean = _spectra(recordings, part) or [optical_spectrum(rng, points) for _ in range(_SPECTRA)]

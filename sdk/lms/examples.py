@@ -9,7 +9,7 @@ from sigedge.calibration.sensor.spectrometer import require_repeats
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.simulate.spectra import absorption_bands
-from sigedge.core.spectra import stacked_scans
+from sigedge.core.spectra import mean_of_others, stacked_scans
 from sigedge.sdk.training.datasets import Roles
 
 MAX_HALF_WIDTH = 29
@@ -83,8 +83,7 @@ def pairs_of(roles: Roles, rng: np.random.Generator) -> tuple[Array, Array]:
     if roles.repeats:
         scans = stacked_scans(roles.repeats)[0]
         require_repeats(scans)
-        # The mean of the others: a scan's own noise in its reference would be learnt as signal.
-        return scans, (scans.sum(axis=0) - scans) / (len(scans) - 1)
+        return scans, mean_of_others(scans)
     if roles.noisy:
         roles.paired_tracks()  # refuses files that are no twins
     clean = stacked_scans(roles.clean)[0]

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from sigedge.core.arrays import Array, as_rows, require_bounded
 from sigedge.core.errors import SigedgeError
+from sigedge.core.progress import Progress
 
 
 class Stream(Protocol):
@@ -19,6 +20,17 @@ class Stream(Protocol):
     def push(self, chunk: ArrayLike) -> Array: ...
 
     def flush(self) -> Array: ...
+
+
+def push_all(stream: Stream, rows: Array, out: Array, block_samples: int, progress: Progress) -> None:
+    """Fill `out` with the stream's result for all of [channels, samples], a block at a time."""
+    samples, done = rows.shape[1], 0
+    for start in range(0, samples, block_samples):
+        finished = stream.push(rows[:, start : start + block_samples])
+        out[:, done : done + finished.shape[1]] = finished
+        done += finished.shape[1]
+        progress(min(1.0, (start + block_samples) / samples), "")
+    out[:, done:] = stream.flush()
 
 
 class HopStream:

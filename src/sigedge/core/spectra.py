@@ -1,4 +1,4 @@
-"""Checks on spectra that calibration, training and running share."""
+"""Sets of scans, as calibration, training and benchmarks take them."""
 
 from collections.abc import Sequence
 
@@ -32,3 +32,8 @@ def stacked_scans(recordings: Sequence[Recording]) -> tuple[Array, Array | None]
             f"The scans have {lengths[0]} and {lengths[-1]} points. Use one instrument setting."
         )
     return np.vstack([one.values for one in recordings]), axes[0] if axes else None
+
+
+def mean_of_others(scans: Array) -> Array:
+    """For each of [scans, points], a reference that holds none of its own noise."""
+    return (scans.sum(axis=0) - scans) / (len(scans) - 1)

@@ -41,6 +41,10 @@ class Contract(Record):
     unit: str | None = None
     axis: tuple[float, float, int] | None = None  # first value, last value, points
 
+    def points_or(self, usual_points: int) -> int:
+        """The length of spectrum that the model requires, if it requires one."""
+        return self.axis[2] if self.axis else usual_points
+
 
 class Manifest(Record):
     """Everything in a bundle but its graphs and arrays."""
