@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from sigedge.benchmarks.codec import peers
 from sigedge.benchmarks.codec.excerpts import usual_bound
+from sigedge.benchmarks.plots import plain_style
 from sigedge.board.codec.archive import Archive
 from sigedge.board.codec.container import Kind
 from sigedge.board.codec.decoding import decompress
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
 from sigedge.core.baselines.coders import huffman_bytes, lzw_bytes, run_length_bytes
-from sigedge.core.metrics.accuracy import snr_db
-from sigedge.core.storage import whole_file
+from sigedge.core.metrics.echoes import WaveformScores, waveform_scores
 
 LEVELS_DB = np.array([10, 15, 20, 25, 30, 35])
 
@@ -33,11 +33,25 @@ def times_smaller(codec: Model, scans: Array) -> dict[str, float]:
     }
 
 
+def classical_bytes(codes: Array) -> dict[str, int]:
+    return {"Huffman": huffman_bytes(codes), "LZW": lzw_bytes(codes), "run length": run_length_bytes(codes)}
+
+
 def lossless_ratios(codec: Model, scans: Array) -> dict[str, float]:
     """The stored size over each coder's."""
-    coders = {"Huffman": huffman_bytes, "LZW": lzw_bytes, "run length": run_length_bytes}
-    sizes = {name: size(scans) for name, size in coders.items()} | {"sigedge": len(codec.compress(scans))}
+    sizes = classical_bytes(scans) | {"sigedge": len(codec.compress(scans))}
     return {name: scans.nbytes / size for name, size in sizes.items()}
+
+
+@dataclass(frozen=True)
+class Preview:
+    size_bytes: int  # without the decoder
+    scores: WaveformScores
+
+
+def measure_preview(gan: Model, scans: Array) -> Preview:
+    packed = gan.compress(scans, method="gan", preview=True)
+    return Preview(_packet_bytes(packed), waveform_scores(scans, decompress(packed)))
 
 
 @dataclass(frozen=True)
@@ -55,15 +69,13 @@ def rate_curves(codec: Model, gans: Mapping[str, Model], scans: Array) -> Curves
         archives = [gan.compress(scans, method="gan", snr_db=level) for level in LEVELS_DB]
         sizes[name] = np.array([len(one) for one in archives])
         sizes[f"{name}, packets alone"] = np.array([_packet_bytes(one) for one in archives])
-        preview = gan.compress(scans, method="gan", preview=True)
-        reached_db = snr_db(scans.ravel(), decompress(preview).ravel())
-        previews[name] = 8 * _packet_bytes(preview) / scans.size, reached_db
+        preview = measure_preview(gan, scans)
+        previews[name] = 8 * preview.size_bytes / scans.size, preview.scores.snr_db
     return Curves({name: 8 * size / scans.size for name, size in sizes.items()}, previews)
 
 
-def plot_curves(curves: Mapping[str, Curves], path: Path) -> None:
-    from matplotlib.figure import Figure
-
+@plain_style()
+def curves_figure(curves: Mapping[str, Curves]) -> Figure:
     columns = min(len(curves), 4)
     rows = -(-len(curves) // columns)
     figure = Figure((max(3.4 * columns, 8), 3 * rows + 1), layout="constrained")
@@ -71,7 +83,7 @@ def plot_curves(curves: Mapping[str, Curves], path: Path) -> None:
         axes = figure.add_subplot(
             rows, columns, index, xscale="log", xlabel="bits a sample", ylabel="SNR, dB"
         )
-        axes.set_title(title, parse_math=False)
+        axes.set_title(title)
         for name, bits in found.bits.items():
             (line,) = axes.plot(bits, LEVELS_DB, "--" if name.endswith("alone") else "-", label=name)
             if name in found.previews:
@@ -79,8 +91,7 @@ def plot_curves(curves: Mapping[str, Curves], path: Path) -> None:
         axes.tick_params(which="minor", labelbottom=False)
         axes.grid(alpha=0.3)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    with whole_file(path) as scratch:
-        figure.savefig(scratch, dpi=100, format="png")
+    return figure
 
 
 def _packet_bytes(packed: bytes) -> int:

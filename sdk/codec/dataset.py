@@ -50,17 +50,18 @@ def make_pools(recordings: Sequence[Array], general: bool) -> tuple[ScanPool, Sc
     A `general` model is for probes that it has not met, so it also gets simulated scans, and the
     recordings as faster converters would have sampled them.
     """
-    parts = [_split(_usable(one)) for one in recordings]
+    parts = [_split(_levelled(one)) for one in recordings]
     if general:
         factors = cycle((2, 3, 4))
         parts += [(_oversampled(seen, next(factors)), _oversampled(held_out, 2)) for seen, held_out in parts]
         rng = np.random.default_rng(0)
         simulated = [np.vstack([ultrasound_scans(rng, 8, 768) for _ in range(300)]) for _ in range(3)]
-        parts += [_split(_usable(one)) for one in simulated]
+        parts += [_split(_levelled(one)) for one in simulated]
     return ScanPool([one for one, _ in parts]), ScanPool([other for _, other in parts])
 
 
-def _usable(recording: Array) -> Array:
+def usable_scans(recording: Array) -> Array:
+    """Those that vary and have no gaps, as float64 [scans, samples]. A huge recording is thinned."""
     scans = np.atleast_2d(real_array(recording))
     scans = scans.reshape(int(np.prod(scans.shape[:-1])), scans.shape[-1])
     scans = scans[:: 1 + scans.size // _MAX_SOURCE_SAMPLES].astype(np.float64)
@@ -70,6 +71,11 @@ def _usable(recording: Array) -> Array:
             f"A recording holds {len(scans)} scans that vary and have no gaps. "
             f"Give at least {MIN_SCANS}, and better thousands, as [scans, samples]."
         )
+    return scans
+
+
+def _levelled(recording: Array) -> Array:
+    scans = usable_scans(recording)
     scans -= scans.mean(axis=1, keepdims=True)
     return np.ascontiguousarray(level(scans / np.abs(scans).max())[0][:, 0])
 

@@ -36,7 +36,7 @@ def waveform_scores(scans: Array, decoded: Array) -> WaveformScores:
     return WaveformScores(
         relative_rmse=rmse / float(np.sqrt(np.mean(wanted**2))),
         snr_db=snr_db(wanted, found),
-        correlation=float(np.corrcoef(wanted, found)[0, 1]),
+        correlation=float(np.corrcoef(wanted, found)[0, 1]) if np.ptp(found) else 0.0,
         rmse=rmse,
         mape_percent=100 * float(np.mean(np.abs(found[nonzero] / wanted[nonzero] - 1))),
     )

@@ -49,15 +49,18 @@ def sizes(data: tuple[str, ...], samples: int) -> None:
 @_data_option
 @_samples_option
 @_plain_option
-@click.option("--plot", type=click.Path(path_type=Path), help="Draw each file's curves into this PNG.")
+@click.option("--plot", type=click.Path(path_type=Path), help="Draw each file's curves into this file.")
 def curves(data: tuple[str, ...], samples: int, plain: str | None, plot: Path | None) -> None:
     """Bits a sample against SNR, as geometric means over the files."""
     import numpy as np
     from scipy.stats import gmean
 
     from sigedge.benchmarks.codec.excerpts import load_excerpts
-    from sigedge.benchmarks.codec.sizes import LEVELS_DB, plot_curves, rate_curves
+    from sigedge.benchmarks.codec.sizes import LEVELS_DB, curves_figure, rate_curves
+    from sigedge.benchmarks.plots import check_plot_path, save_figure
 
+    if plot:
+        check_plot_path(plot)
     gans = _gans(plain)
     found = {
         name: rate_curves(gans["GAN"], gans, scans) for name, scans in load_excerpts(data, samples).items()
@@ -68,7 +71,7 @@ def curves(data: tuple[str, ...], samples: int, plain: str | None, plot: Path | 
     previews = {name: np.mean([one.previews[name] for one in each], axis=0) for name in gans}
     _print(("preview", "mean bits a sample", "mean SNR, dB"), previews)
     if plot:
-        plot_curves(found, plot)
+        save_figure(curves_figure(found), plot)
 
 
 @command.command()
