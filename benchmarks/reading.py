@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sigedge.core.recording import read
+from sigedge.board.reading import read
 
 _ROWS_AT_ONCE = 50_000
 _RATE_HZ = 100

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from sigedge.board.loading import load
+from sigedge.board.reading import read
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording import Recording, read, write
+from sigedge.core.recording import Recording, write
 
 if TYPE_CHECKING:
     from sigedge.board.daemon.client import Subscription

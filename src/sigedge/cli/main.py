@@ -6,6 +6,7 @@ import click
 
 from sigedge.cli import commands
 from sigedge.cli.discovery import add_commands
+from sigedge.cli.numbers import refuse_wild_numbers
 from sigedge.core.errors import SigedgeError
 
 _EXTRA_OF_MODULE = {"torch": "sdk", "onnx": "sdk"} | dict.fromkeys(
@@ -35,3 +36,4 @@ def main() -> None:
 
 
 add_commands(main, commands.__name__, commands.__path__)
+refuse_wild_numbers(main)

@@ -9,11 +9,12 @@ from typing import Any
 
 import click
 
+from sigedge.cli.options import POSITIVE
 from sigedge.core.errors import SigedgeError
 
 _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "columns": ("--columns", {"metavar": "A,B", "help": "The signals, by name or by number from 1."}),
-    "rate_hz": ("--rate", {"type": float, "metavar": "HZ", "help": "Sample rate; overrides the file's."}),
+    "rate_hz": ("--rate", {"type": POSITIVE, "metavar": "HZ", "help": "Sample rate; overrides the file's."}),
     "variable": ("--variable", {"metavar": "NAME", "help": "The array, group, sheet or block to read."}),
     "kind": ("--kind", {"type": click.Choice(["time", "spectrum"]), "help": "What the file holds."}),
     "axis_column": (
@@ -24,7 +25,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "decimal": ("--decimal", {"type": click.Choice([".", ","]), "help": "The decimal mark of text."}),
     "encoding": ("--encoding", {"metavar": "NAME", "help": "The encoding of text, such as cp1251."}),
     "dtype": ("--dtype", {"metavar": "TYPE", "help": "Read raw binary of this type, such as int16."}),
-    "channels": ("--raw-channels", {"type": int, "metavar": "N", "help": "Interleaved in raw binary."}),
+    "channels": (
+        "--raw-channels",
+        {"type": click.IntRange(1), "metavar": "N", "help": "Interleaved in raw binary."},
+    ),
 }
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sigedge.cli.display import print_table, progress_bar
+from sigedge.cli.options import POSITIVE, output_option, seed_option, threads_option
 from sigedge.core.storage import refuse_overwriting
 
 if TYPE_CHECKING:
@@ -14,37 +15,35 @@ if TYPE_CHECKING:
     from sigedge.sdk.training.datasets import Roles
     from sigedge.sdk.training.loop import Plan
 
-preset_option = click.option("--preset", type=click.Choice(["edge", "paper"]), default="edge")
+preset_option = click.option(
+    "--preset", type=click.Choice(["edge", "paper"]), default="edge", help="Small and fast, or as published."
+)
 start_option = click.option("--from", "start", metavar="MODEL", help="Fine-tune this bundle or built-in.")
 
 
 def read_roles(reading: dict[str, Any], **paths: Iterable[str]) -> "Roles":
-    from sigedge.core.recording import read
-    from sigedge.core.recording.journal import measured_path
+    from sigedge.board.reading import read_measured
     from sigedge.sdk.training.datasets import Roles
 
     return Roles(
-        **{role: [read(measured_path(path), **reading) for path in files] for role, files in paths.items()}
+        **{role: [read_measured(path, **reading) for path in files] for role, files in paths.items()}
     )
 
 
 def plan_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options that `train_and_save` takes as keywords."""
-    output = click.option(
-        "-o", "--output", required=True, type=click.Path(path_type=Path), help="Bundle to write."
-    )
-    return output(limit_options(command))
+    return output_option("Bundle to write.")(limit_options(command))
 
 
 def limit_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds options that are fields of `Plan`."""
     options = (
-        click.option("--minutes", type=click.FloatRange(0, min_open=True), help="Time limit; 5 by default."),
+        click.option("--minutes", type=POSITIVE, help="Time limit; 5 by default."),
         click.option(
             "--steps", type=click.IntRange(1), help="Step limit. Alone, it makes the run repeatable."
         ),
-        click.option("--seed", type=click.IntRange(0), default=0),
-        click.option("--threads", type=click.IntRange(1), help="CPU threads; all by default."),
+        seed_option,
+        threads_option,
     )
     for option in reversed(options):
         command = option(command)

@@ -12,6 +12,7 @@ import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sigedge import Recording, SigedgeError, read, write
+from sigedge.board.reading import read_variables
 from sigedge.core.recording import (
     Column,
     Variables,
@@ -19,7 +20,6 @@ from sigedge.core.recording import (
     create_rows,
     describe,
     open_rows,
-    read_variables,
     write_variables,
 )
 

@@ -7,13 +7,12 @@ from typing import Any
 import click
 
 from sigedge.cli.display import print_table
+from sigedge.cli.options import POSITIVE, output_option
 from sigedge.cli.reading import reading_options
 from sigedge.cli.roles import FileRoles
 from sigedge.core.storage import refuse_overwriting
 
-_output_option = click.option(
-    "-o", "--output", required=True, type=click.Path(path_type=Path), help="JSON to write."
-)
+_output_option = output_option("JSON to write.")
 
 
 @click.group()
@@ -27,19 +26,24 @@ def command() -> None:
 @click.option(
     "--repeats", multiple=True, metavar="FILES", help="Scans of one sample, for each pixel's noise."
 )
-@click.option("--to", "quantity", type=click.Choice(["absorbance", "transmittance"]), default="absorbance")
-@click.option("--saturation", type=float, help="The reading at which a pixel is full, such as 65535.")
+@click.option(
+    "--to",
+    "quantity",
+    type=click.Choice(["absorbance", "transmittance"]),
+    default="absorbance",
+    help="What --reference turns readings into.",
+)
+@click.option("--saturation", type=POSITIVE, help="The reading at which a pixel is full, such as 65535.")
 @_output_option
 @reading_options
 def spectrometer(
     output: Path, quantity: Any, saturation: float | None, reading: dict[str, Any], **files: Any
 ) -> None:
     """From dark, reference and repeated scans."""
+    from sigedge.board.reading import read_measured
     from sigedge.calibration.sensor.spectrometer import calibrate_spectrometer
-    from sigedge.core.recording import read
-    from sigedge.core.recording.journal import measured_path
 
-    scans = {role: [read(measured_path(path), **reading) for path in paths] for role, paths in files.items()}
+    scans = {role: [read_measured(path, **reading) for path in paths] for role, paths in files.items()}
     part = calibrate_spectrometer(**scans, quantity=quantity, saturation=saturation)
     _save(output, [path for paths in files.values() for path in paths], spectrometer=part)
 
@@ -55,8 +59,8 @@ def spectrometer(
 @_output_option
 def coil(output: Path, gain: tuple[float, ...], response: tuple[str, ...], unit: str) -> None:
     """From gains and a frequency-response table."""
+    from sigedge.board.reading import read
     from sigedge.calibration.sensor.coil import calibrate_coil
-    from sigedge.core.recording import read
 
     tables = [read(path, kind="spectrum", axis_column=1) for path in response]
     _save(output, response, coil=calibrate_coil(gain, tables, unit))
@@ -64,18 +68,15 @@ def coil(output: Path, gain: tuple[float, ...], response: tuple[str, ...], unit:
 
 @command.command()
 @click.argument("rotations")
-@click.option(
-    "--field", type=click.FloatRange(0, 1e30, min_open=True), help="The true strength of the local field."
-)
+@click.option("--field", type=POSITIVE, help="The true strength of the local field.")
 @_output_option
 @reading_options
 def iron(rotations: str, output: Path, field: float | None, reading: dict[str, Any]) -> None:
     """Hard and soft iron, from a recording of the sensor turned through all orientations."""
+    from sigedge.board.reading import read_measured
     from sigedge.calibration.sensor.iron import calibrate_iron
-    from sigedge.core.recording import read
-    from sigedge.core.recording.journal import measured_path
 
-    _save(output, [rotations], iron=calibrate_iron(read(measured_path(rotations), **reading).values, field))
+    _save(output, [rotations], iron=calibrate_iron(read_measured(rotations, **reading).values, field))
 
 
 def _save(output: Path, inputs: Iterable[str], **part: Any) -> None:

@@ -1,10 +1,11 @@
 """`sigedge simulate`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from sigedge.cli.options import Decorator, output_option, seed_option
 
 if TYPE_CHECKING:
     from sigedge.core.recording import Recording
@@ -17,31 +18,39 @@ def command() -> None:
     """Make data to try things on."""
 
 
-def _shared_options(function: Callable[..., None]) -> Callable[..., None]:
-    function = click.option("--seed", type=click.IntRange(0), default=0)(function)
-    return click.option(
-        "-o", "--output", required=True, type=click.Path(path_type=Path), help="File to write."
-    )(function)
-
-
+_output_option = output_option("File to write, in its suffix's format.")
 _clean_option = click.option(
     "--clean", type=click.Path(path_type=Path), help="Also write the noise-free twin here."
 )
 
 
-def _snr_option(default: float) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option("--snr-db", type=click.FloatRange(-100, 200), default=default)
+def _snr_option(default: float) -> Decorator:
+    return click.option(
+        "--snr-db", type=click.FloatRange(-100, 200), default=default, help="Of the signal over the noise."
+    )
 
 
 @command.command()
-@_shared_options
+@_output_option
+@seed_option
 @_clean_option
 @_snr_option(5.0)
-@click.option("--samples", type=click.IntRange(2, _MOST_SAMPLES), default=20_000)
+@click.option("--samples", type=click.IntRange(2, _MOST_SAMPLES), default=20_000, help="Of each axis.")
 @click.option(
-    "--rate", "--rate-hz", "rate_hz", type=click.FloatRange(1e-6, 1e9), default=1000.0, metavar="HZ"
+    "--rate",
+    "--rate-hz",
+    "rate_hz",
+    type=click.FloatRange(1e-6, 1e9),
+    default=1000.0,
+    metavar="HZ",
+    help="Sample rate.",
 )
-@click.option("--noise", type=click.Choice(["white", "coloured", "heavy-tailed"]), default="white")
+@click.option(
+    "--noise",
+    type=click.Choice(["white", "coloured", "heavy-tailed"]),
+    default="white",
+    help="The sensor's noise.",
+)
 @click.option("--mains-hz", type=click.FloatRange(1, 1000), help="Add hum.")
 @click.option(
     "--spike-share", type=click.FloatRange(0, 1), default=0.0, help="The share of samples with a spike."
@@ -54,11 +63,12 @@ def magnetic(output: Path, clean: Path | None, **settings: Any) -> None:
 
 
 @command.command()
-@_shared_options
+@_output_option
+@seed_option
 @_clean_option
 @_snr_option(15.0)
-@click.option("--points", type=click.IntRange(32, 16_384), default=2048)
-@click.option("--scans", type=click.IntRange(1, 2000), default=16)
+@click.option("--points", type=click.IntRange(32, 16_384), default=2048, help="Of each scan.")
+@click.option("--scans", type=click.IntRange(1, 2000), default=16, help="How many scans.")
 def spectrum(output: Path, clean: Path | None, **settings: Any) -> None:
     """Repeated scans of an absorbance spectrum."""
     from sigedge.core.simulate.spectra import simulate_scans
@@ -67,9 +77,10 @@ def spectrum(output: Path, clean: Path | None, **settings: Any) -> None:
 
 
 @command.command()
-@_shared_options
-@click.option("--scans", type=click.IntRange(1, 4096), default=256)
-@click.option("--samples", type=click.IntRange(64, 16_384), default=1024)
+@_output_option
+@seed_option
+@click.option("--scans", type=click.IntRange(1, 4096), default=256, help="How many scans.")
+@click.option("--samples", type=click.IntRange(64, 16_384), default=1024, help="Of each scan.")
 def ultrasound(output: Path, seed: int, scans: int, samples: int) -> None:
     """Neighbouring A-scans, as 16-bit converter codes."""
     import numpy as np

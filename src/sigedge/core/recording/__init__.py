@@ -1,15 +1,13 @@
 """Recordings and the files that hold them."""
 
 from sigedge.core.recording.description import describe
-from sigedge.core.recording.files import check_output, read, read_variables, write, write_variables
+from sigedge.core.recording.files import check_output, write, write_variables
 from sigedge.core.recording.mapped import create_rows, open_rows, plain_array_shape
 from sigedge.core.recording.named.variables import Variables
-from sigedge.core.recording.options import ReadArguments
 from sigedge.core.recording.recording import Column, Recording, Source
 
 __all__ = [
     "Column",
-    "ReadArguments",
     "Recording",
     "Source",
     "Variables",
@@ -18,8 +16,14 @@ __all__ = [
     "describe",
     "open_rows",
     "plain_array_shape",
-    "read",
-    "read_variables",
     "write",
     "write_variables",
 ]
+
+
+def __getattr__(name):  # type: ignore[no-untyped-def]  # moved; to be deleted once nothing imports them here
+    if name not in ("read", "read_variables"):
+        raise AttributeError(name)
+    from sigedge.board import reading
+
+    return getattr(reading, name)

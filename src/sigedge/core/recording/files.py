@@ -1,10 +1,9 @@
 """Reading and writing recordings, whatever their format."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from sigedge.core.recording.named.layout import variables_of
 from sigedge.core.recording.named.reading import as_rows, find_samples, recording_of_variables
 from sigedge.core.recording.named.variables import Variables
 from sigedge.core.recording.options import Options
-from sigedge.core.recording.recording import Kind, Recording
+from sigedge.core.recording.recording import Recording
 from sigedge.core.storage import PathLike, whole_file
 
 
@@ -40,31 +39,8 @@ def naming(path: PathLike) -> Iterator[None]:
         raise _NamedError(f"{path} does not fit in the free memory. Split it into smaller parts.") from error
 
 
-def read(
-    path: PathLike,
-    *,
-    columns: Sequence[str | int] | str | None = None,
-    rate_hz: float | None = None,
-    variable: str | None = None,
-    kind: Kind | None = None,
-    dtype: str | None = None,
-    channels: int | None = None,
-    axis_column: str | int | None = None,
-    decimal: Literal[".", ","] | None = None,
-    time_format: str | None = None,
-    encoding: str | None = None,
-) -> Recording:
-    """The recording in a file, or in a folder or glob of spectra.
-
-    The format is told from the content. The options settle what a file leaves open; see docs/files.md.
-    """
-    options = Options(
-        columns, rate_hz, variable, kind, dtype, channels, axis_column, decimal, time_format, encoding
-    )
-    return read_with(Path(path), options)
-
-
-def read_with(path: Path, options: Options) -> Recording:
+def read_file(path: Path, options: Options) -> Recording:
+    """The recording in a file, or in a folder or glob of spectra."""
     with naming(path):
         entry = format_to_read(path, options)
         if hasattr(entry.module, "read"):
@@ -94,14 +70,13 @@ def write(path: PathLike, recording: Recording) -> None:
             module.save(scratch, variables_of(recording))
 
 
-def read_variables(path: PathLike, **reading: Any) -> Variables:
+def load_file(path: Path, options: Options) -> Variables:
     """All arrays of a file in their stored type and rank; of a table, those of its recording."""
-    options = Options(**reading)
     with naming(path):
-        module = format_to_read(Path(path), options).module
+        module = format_to_read(path, options).module
         if not hasattr(module, "load") or options.columns is not None:
-            return variables_of(read_with(Path(path), options))
-        variables = module.load(Path(path), options)
+            return variables_of(read_file(path, options))
+        variables = module.load(path, options)
         names = find_samples(variables, options.variable)
         if len(names) > 1:
             merged = variables_of(recording_of_variables(variables, options))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.files import read_with
+from sigedge.core.recording.files import read_file
 from sigedge.core.recording.formats import files_of
 from sigedge.core.recording.limits import MAX_VALUES, check_limit
 from sigedge.core.recording.options import Options
@@ -19,13 +19,13 @@ def read(path: Path, options: Options) -> Recording:
     files = files_of(path)
     if not files:
         raise SigedgeError("No data file is there. Check the name.")
-    first = read_with(files[0], options)
+    first = read_file(files[0], options)
     if len(files) == 1:
         return first
     recordings: list[Recording] = []
     size = 0
     for file in files:
-        recordings.append(read_with(file, options) if recordings else first)
+        recordings.append(read_file(file, options) if recordings else first)
         _check_alike(recordings[-1], first, file.name, files[0].name)
         size += recordings[-1].values.size
         check_limit(size, MAX_VALUES, "or more values")

@@ -52,12 +52,6 @@ def _text_starts(pattern: bytes) -> Callable[[Path, bytes], bool]:
     )
 
 
-def _is_journal(path: Path, head: bytes) -> bool:
-    if path.is_file():
-        return head.startswith(b"\x89SGR")
-    return any(path.glob("*.sgr")) if path.is_dir() else path.suffix == ".sgr"
-
-
 def _is_workbook(path: Path, head: bytes) -> bool:
     if head.startswith(b"PK") and zipfile.is_zipfile(path):
         return bool(re.search(rb"\[Content_Types\]\.xml|xl/|_rels/|docProps/", head[:200]))
@@ -74,7 +68,6 @@ _RAW = Format("raw binary", "raw", lambda path, head: False, saves=(".bin", ".ra
 
 # The first that recognises a path reads it.
 FORMATS = (
-    Format("daemon recording", "journal", _is_journal),
     Format("folder of spectra", "folder", lambda path, head: not path.is_file()),
     Format("NumPy array", "npy", _starts(rb"\x93NUMPY"), (".npy",), (".npy",)),
     Format("Excel workbook", "workbook", _is_workbook),

@@ -3,25 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Literal
 
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.recording import Kind
-
-
-class ReadArguments(TypedDict, total=False):
-    """The keywords of `read`, for code that passes them on."""
-
-    columns: Sequence[str | int] | str | None
-    rate_hz: float | None
-    variable: str | None
-    kind: Kind | None
-    dtype: str | None
-    channels: int | None
-    axis_column: str | int | None
-    decimal: Literal[".", ","] | None
-    time_format: str | None
-    encoding: str | None
 
 
 @dataclass(frozen=True)

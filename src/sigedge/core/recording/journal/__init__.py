@@ -1,5 +1,5 @@
-"""The daemon's rotating files, read as one recording. See docs/daemon-formats.md."""
+"""Moved; to be deleted once nothing imports it."""
 
-from sigedge.core.recording.journal.reading import measured_path, read
+from sigedge.board.journal.reading import measured_path
 
-__all__ = ["measured_path", "read"]
+__all__ = ["measured_path"]

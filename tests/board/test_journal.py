@@ -10,9 +10,9 @@ import pytest
 
 import sigedge
 from sigedge import SigedgeError
-from sigedge.core.recording.journal import measured_path
-from sigedge.core.recording.journal.blocks import Block, Signal
-from sigedge.core.recording.journal.layout import block_bytes, header_bytes
+from sigedge.board.journal.blocks import Block, Signal
+from sigedge.board.journal.layout import block_bytes, header_bytes
+from sigedge.board.reading import read_measured, read_variables
 
 SIGNAL = {
     "kind": "time",
@@ -119,8 +119,12 @@ def test_what_cannot_be_one_recording_is_refused(folder, files, message):
 
 def test_training_gets_the_raw_input_and_never_a_models_result(folder):
     path = folder(header() + block(0))
-    with pytest.raises(SigedgeError, match="keep_raw"):
-        measured_path(path)
+    for results in (path, path / "*.sgr", next(path.iterdir())):
+        with pytest.raises(SigedgeError, match="keep_raw"):
+            read_measured(results)
     (path / "raw").mkdir()
-    (path / "raw" / "00000001-x.sgr").write_bytes(header(task="") + block(0))
-    assert measured_path(path) == measured_path(path / "raw") == path / "raw"
+    (path / "raw" / "00000001-x.sgr").write_bytes(header(task="") + block(6))
+    for inputs in (path, path / "raw"):
+        assert read_measured(inputs, columns="x").values.tolist() == [[6, 7]]
+        assert read_variables(inputs, measured=True).values[0].tolist() == [6, 7]
+    assert sigedge.read(path).values[0].tolist() == [0, 1]

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from sigedge.core.arrays import Array
-from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.files import naming
-from sigedge.core.recording.formats import files_of
-from sigedge.core.recording.journal.blocks import Block, Flag, Signal
-from sigedge.core.recording.journal.layout import (
+from sigedge.board.journal.blocks import Block, Flag, Signal
+from sigedge.board.journal.layout import (
     RAW_FOLDER,
     SUFFIX,
     DamagedHeaderError,
     numbered_files,
     read_contents,
 )
+from sigedge.core.arrays import Array
+from sigedge.core.errors import SigedgeError
+from sigedge.core.recording.files import naming
+from sigedge.core.recording.formats import files_of
 from sigedge.core.recording.limits import MAX_VALUES
 from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import Column, Recording, Source
@@ -33,9 +33,16 @@ _NOTES = {
 }
 
 
-def read(path: Path, options: Options) -> Recording:
-    blocks, notes = _read_blocks(path)
+def read_journal(path: Path, options: Options, measured: bool) -> Recording:
+    """If `measured`, the raw input that was kept beside the results, and never a model's results."""
+    has_raw = path.is_dir() and any((path / RAW_FOLDER).glob(f"*{SUFFIX}"))
+    blocks, notes = _read_blocks(path / RAW_FOLDER if measured and has_raw else path)
     signal = blocks[0].signal
+    if measured and signal.task in ("denoise", "separate"):
+        raise SigedgeError(
+            "It holds a model's results, not what the sensor measured. "
+            f"Record with keep_raw = true, and give the whole folder or files of its {RAW_FOLDER}/."
+        )
     places = _places(blocks, notes)
     frames = places[-1] + blocks[-1].frames
     _check_size(frames * signal.width)
@@ -69,6 +76,8 @@ def measured_path(path: PathLike) -> PathLike:
 
 def _read_blocks(path: Path) -> tuple[list[Block], list[str]]:
     files = sorted(path.glob(f"*{SUFFIX}")) if path.is_dir() else files_of(path)
+    if not files:
+        raise SigedgeError("No such file. Check the name.")
     blocks: list[Block] = []
     notes, size = [], 0
     for file in files:
@@ -141,6 +150,8 @@ def _recording(blocks: list[Block], values: Array, passed_raw: Array, notes: lis
         extras=(Column("passed_raw", passed_raw),) if marked and is_series else (),
         made_by=", ".join(dict.fromkeys(block.signal.made_by for block in blocks)),
         source=Source(
-            variables={"passed_raw": passed_raw} if marked and not is_series else {}, notes=tuple(notes)
+            "daemon recording",
+            variables={"passed_raw": passed_raw} if marked and not is_series else {},
+            notes=tuple(notes),
         ),
     )

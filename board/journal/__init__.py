@@ -1,0 +1,1 @@
+"""The daemon's rotating files. See docs/daemon-formats.md."""
