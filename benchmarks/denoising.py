@@ -12,7 +12,7 @@ from sigedge.board.model import Model
 from sigedge.core.arrays import Array
 from sigedge.core.baselines.denoisers import Filter, best_classical, classical_filters, wavelet_threshold
 from sigedge.core.errors import SigedgeError
-from sigedge.core.gaps import fill_gaps
+from sigedge.core.gaps import without_gaps
 from sigedge.core.metrics.accuracy import axis_gains, direction_error_deg, snr_db
 from sigedge.core.metrics.peaks import peak_errors
 from sigedge.core.recording import Recording
@@ -122,9 +122,8 @@ def _excerpt(recording: Recording, series: bool) -> Recording:
     rows = rows[np.fmax.reduce(rows, axis=1) > np.fmin.reduce(rows, axis=1)][:_MOST_ROWS]
     if not len(rows) or samples < 64:
         raise SigedgeError("A file to measure on needs 64 samples or more that are not all gaps or constant.")
-    values = np.array([fill_gaps(row, ~np.isnan(row)) for row in rows])
     return Recording(
-        values,
+        without_gaps(rows),
         rate_hz=recording.rate_hz,
         axis=None if series else recording.axis,
         axis_unit=recording.axis_unit,

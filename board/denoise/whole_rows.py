@@ -11,10 +11,10 @@ from sigedge.board.denoise.contract import require_points
 from sigedge.board.denoise.denoiser import Denoiser
 from sigedge.board.denoise.options import Options
 from sigedge.board.denoise.spectrum_bands import MAX_POINTS, MIN_POINTS
-from sigedge.board.denoise.spikes import remove_spikes
+from sigedge.board.denoise.spikes import find_spikes
 from sigedge.core.arrays import Array, require_bounded
 from sigedge.core.errors import SigedgeError
-from sigedge.core.gaps import centred, fill_gaps
+from sigedge.core.gaps import centred
 from sigedge.core.progress import Progress
 from sigedge.core.smoothing import moving_mean
 
@@ -107,5 +107,4 @@ def _taking_no_more_than(noise: Array, raw: Array, denoised: Array) -> Array:
 
 def _despiked(raw: Array) -> Array:
     rows, span, _ = centred(raw)
-    filled = [fill_gaps(row, ~np.isnan(row)) for row in rows]
-    return raw - span * np.array([row - remove_spikes(row) for row in filled])
+    return raw - span * find_spikes(rows)

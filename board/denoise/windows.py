@@ -13,7 +13,7 @@ from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.denoise.floor import LEAST_FLOOR, noise_floor, steps_of
 from sigedge.board.denoise.lines import set_tones_aside
 from sigedge.board.denoise.mains import find_hum
-from sigedge.board.denoise.spikes import remove_spikes
+from sigedge.board.denoise.spikes import find_spikes
 from sigedge.core.arrays import Array
 from sigedge.core.gaps import centred, fill_gaps
 
@@ -47,8 +47,10 @@ def prepare(
     interference: Array | float = 0.0
     if mains_cycles_per_sample or despike:
         before = windows[:, HOP].copy()
-        for window in windows:
-            _remove_interference(window, mains_cycles_per_sample, despike)
+        if mains_cycles_per_sample:
+            windows -= find_hum(windows, mains_cycles_per_sample)
+        if despike:
+            windows -= find_spikes(windows)
         interference = (before - windows[:, HOP]) * span
 
     steps = steps_of(windows)
@@ -66,13 +68,3 @@ def prepare(
     windows *= 1 / np.maximum(floor, LEAST_FLOOR)
     noise_level = np.where(floor > LEAST_FLOOR, span * floor, 0)
     return Prepared({"window": windows, "known": known_share}, noise_level, interference)
-
-
-def _remove_interference(window: Array, mains_cycles_per_sample: float | None, despike: bool) -> None:
-    known = ~np.isnan(window)
-    if np.count_nonzero(known) < _LEAST_KNOWN_SAMPLES:
-        return
-    if mains_cycles_per_sample:
-        window -= find_hum(window, known, mains_cycles_per_sample)
-    if despike:
-        window[known] = remove_spikes(fill_gaps(window, known))[known]

@@ -10,7 +10,7 @@ from sigedge.board.denoise.colour import WHITE, NoiseColour
 from sigedge.calibration.sensor.spectrometer import changes_between
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.gaps import fill_gaps
+from sigedge.core.gaps import without_gaps
 from sigedge.core.simulate.noise import log_uniform
 from sigedge.core.smoothing import moving_mean
 from sigedge.core.spectra import stacked_scans
@@ -189,7 +189,7 @@ def _pattern_ratio(scans: Array, changes: Array) -> float:
     """The fine structure that repeats in every scan, and so is signal, over one scan's noise."""
 
     def fine_power(rows: Array) -> Array:
-        filled = np.array([fill_gaps(row, ~np.isnan(row)) for row in rows])
+        filled = without_gaps(rows)
         for _ in range(2):  # the second pass takes the curvature of bands
             filled = filled - moving_mean(filled, _FINE_POINTS)
         return moving_mean(np.mean(filled**2, axis=0), _NEARBY_POINTS)

@@ -49,9 +49,12 @@ def test_timing_keeps_the_slowest_call():
     assert (latency.p50_ms, latency.max_ms) == pytest.approx((1, 100))
 
 
-def test_moving_mean_equals_scipy(rng):
+@pytest.mark.parametrize("samples", [1, 3, 7, 21, 61])
+def test_moving_mean_equals_scipy(rng, samples):
     rows = rng.normal(size=(2, 40))
-    np.testing.assert_allclose(moving_mean(rows, 7), ndimage.uniform_filter1d(rows, 7), atol=1e-12)
+    np.testing.assert_allclose(
+        moving_mean(rows, samples), ndimage.uniform_filter1d(rows, samples), atol=1e-12
+    )
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=60).filter(any))

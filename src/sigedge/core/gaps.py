@@ -18,6 +18,15 @@ def centred(raw: Array) -> tuple[Array, Array, Array]:
     return shifted.astype(np.float32), span, gapped
 
 
+def without_gaps(rows: Array) -> Array:
+    """[rows, samples] with each NaN replaced as `fill_gaps` does; `rows` itself if it holds none."""
+    gapped = np.flatnonzero(np.isnan(rows).any(axis=1))
+    rows = rows.copy() if gapped.size else rows
+    for row in gapped:
+        rows[row] = fill_gaps(rows[row], ~np.isnan(rows[row]))
+    return rows
+
+
 def fill_gaps(row: Array, known: Array) -> Array:
     """[samples] with each gap crossfaded between mirror images of its two sides.
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 import sigedge
+from sigedge.board.denoise.envelopes import ToneFit
 from sigedge.board.loading import on_cpu
 from sigedge.core.baselines.denoisers import best_classical
 from sigedge.core.bundle import Contract
@@ -144,3 +145,15 @@ def test_denoising_loads_nothing_heavy():
         "print(*{'torch', 'onnx', 'numba', 'scipy', 'pandas', 'matplotlib'} & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", script]).strip()
+
+
+@pytest.mark.parametrize("known_share", [1, 0.7])
+def test_the_tone_fit_equals_least_squares_on_the_whole_basis(rng, known_share):
+    samples, terms, cycles_per_sample = 1000, 3, 0.497  # so near half the rate that it overlaps its alias
+    known, phase = rng.random(samples) < known_share, 2 * np.pi * cycles_per_sample * np.arange(samples)
+    envelopes = np.vander(np.linspace(-1, 1, samples), terms)
+    basis = np.hstack([envelopes * np.cos(phase)[:, None], envelopes * np.sin(phase)[:, None]])
+    row = (basis @ rng.standard_normal(2 * terms) + rng.standard_normal(samples)) * known
+    fit = ToneFit(np.array([[cycles_per_sample]]), np.array([[True]]), known[None], terms)
+    expected = basis @ np.linalg.lstsq(basis[known], row[known], rcond=None)[0]
+    np.testing.assert_allclose(fit.tones_in(row[None].astype(np.float32))[0], expected, atol=0.01)
