@@ -10,13 +10,13 @@ def figures_table(figures: Mapping[str, Mapping[str, float]], corner: str = "met
     """One row for each key of `figures`, and a column for each name that any of them has."""
     names = list(dict.fromkeys(name for row in figures.values() for name in row))
     rows = [
-        [label, *(_number(row[name]) if name in row else "" for name in names)]
+        [label, *(number_text(row[name]) if name in row else "" for name in names)]
         for label, row in figures.items()
     ]
     return [corner, *names], rows
 
 
-def _number(value: float) -> str:
+def number_text(value: float) -> str:
     return (
         f"{value:.2f}" if 0.1 <= abs(value) < 100 else f"{value:.0f}" if abs(value) >= 100 else f"{value:.2g}"
     )

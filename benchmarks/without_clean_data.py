@@ -10,19 +10,16 @@ from scipy import signal
 from sigedge.benchmarks.tables import Figures
 from sigedge.board.loading import load, on_cpu
 from sigedge.core.arrays import Array
-from sigedge.core.baselines.denoisers import wavelet_threshold
+from sigedge.core.baselines.denoisers import best_wavelet_snr_db
 from sigedge.core.bundle import Bundle
 from sigedge.core.metrics.accuracy import snr_db
 from sigedge.core.recording import Recording
 from sigedge.core.spectra import mean_of_others
 from sigedge.sdk.cyclegan.training import train_cyclegan
-from sigedge.sdk.denoising.design import Design
 from sigedge.sdk.training.datasets import Roles
 from sigedge.sdk.training.loop import Plan
 from sigedge.sdk.unet.training import train_unet
 
-_PAPER_SNRS = (0.5, 1, 1.5, 2, 2.5, 3)  # the paper gives no unit; these are taken as power ratios
-_PAPER_TRAINING_SIGNALS, _PAPER_TEST_SIGNALS, _PAPER_SAMPLES = 5000, 200, 256
 _PIECE_SAMPLES = 8192
 
 # Numerator and denominator of a filter on white noise.
@@ -31,29 +28,6 @@ COLOURS = {
     "low-passed": signal.butter(2, 0.25),
     "coloured": signal.iirpeak(0.08, 1.5),  # a coil's resonance
 }
-
-
-def time_varying_signals(rng: np.random.Generator, count: int) -> Array:
-    """[count, 256] of unit variance at 1 kHz: tones that sweep within 10 to 100 Hz as they swell and fade."""
-    time_s, draw = np.arange(_PAPER_SAMPLES) / 1000, partial(rng.uniform, size=(count, 1))
-    hz = np.linspace(draw(10, 100), draw(10, 100), _PAPER_SAMPLES, axis=1)[..., 0]
-    envelope = 1 + draw(0, 0.8) * np.sin(2 * np.pi * draw(1, 6) * time_s + draw(0, 2 * np.pi))
-    signals = envelope * np.sin(2 * np.pi * np.cumsum(hz, axis=1) / 1000 + draw(0, 2 * np.pi))
-    return signals / signals.std(axis=1, keepdims=True)
-
-
-def cyclegan_paper(plan: Plan, preset: str = "edge") -> Figures:
-    """Dong et al.'s experiment: trained at an SNR of 1, tested from 0.5 to 3. Output SNR in dB, by level."""
-    rng = np.random.default_rng(plan.seed)
-    clean, hidden = (time_varying_signals(rng, _PAPER_TRAINING_SIGNALS) for _ in range(2))
-    roles = Roles([Recording(clean, 1000)], [Recording(hidden + rng.standard_normal(hidden.shape), 1000)])
-    bundle, figures = train_cyclegan(roles, plan, design=Design(preset)), {}
-    for ratio in _PAPER_SNRS:
-        truth = time_varying_signals(rng, _PAPER_TEST_SIGNALS)
-        figures[f"SNR {ratio:g}"] = _scores(
-            truth, truth + rng.standard_normal(truth.shape) / np.sqrt(ratio), CycleGAN=bundle
-        )
-    return figures
 
 
 def cyclegan_measured(recording: Recording, plan: Plan) -> Figures:
@@ -120,9 +94,8 @@ def _with_noise(rng: np.random.Generator, deviation: float, colour: str, clean: 
 def _scores(truth: Array, noisy: Array, **trained: Bundle) -> dict[str, float]:
     denoisers: dict[str, Callable[[Array], Array]] = {"built-in": load("magnetic").denoise}
     denoisers |= {name: on_cpu(bundle).denoise for name, bundle in trained.items()}
-    wavelets = (wavelet_threshold(noisy, levels, mode) for levels in range(1, 9) for mode in ("soft", "hard"))
     return {
         "noisy": snr_db(truth, noisy),
-        "best wavelet": max(snr_db(truth, found) for found in wavelets),
+        "best wavelet": best_wavelet_snr_db(truth, noisy),
         **{name: snr_db(truth, denoise(noisy)) for name, denoise in denoisers.items()},
     }

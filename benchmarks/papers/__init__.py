@@ -1,1 +1,1 @@
-"""`sigedge bench --papers`: the five papers' experiments. Each module has `findings(plan)`, and needs torch."""
+"""`sigedge bench --papers`: the five papers' experiments. They need torch."""

@@ -4,6 +4,7 @@ import platform
 from collections.abc import Sequence
 from importlib import metadata
 
+from sigedge.benchmarks.contents import holding
 from sigedge.benchmarks.plots import png_bytes
 from sigedge.benchmarks.reports.charts import accuracy_latency_figure
 from sigedge.benchmarks.reports.contests import hold_contest
@@ -40,7 +41,7 @@ def bench(
     for done, name in enumerate(names):
         progress(done / len(names), name)
         with load(name, threads=1) as model:
-            suited = [one for one in recordings if models or _suits(model, one)]
+            suited = recordings if models else _suited(model, recordings)
             report, drawn = _measure(name, model, suited, budget_ms, seconds)
         reports.append(report)
         pictures.append(drawn)
@@ -56,9 +57,11 @@ def bench(
     ), pictures
 
 
-def _suits(model: Model, recording: Recording) -> bool:
-    series = model.manifest.runner == "series"
-    return model.manifest.task == "denoise" and series == (recording.kind != "spectrum")
+def _suited(model: Model, recordings: Sequence[Recording]) -> list[Recording]:
+    """What a built-in is scored on, where the user has named no model."""
+    if model.manifest.task == "denoise":
+        return holding("series" if model.manifest.runner == "series" else "spectra", recordings)
+    return holding("scans", recordings) if model.manifest.task == "compress" else []
 
 
 def _measure(

@@ -6,8 +6,9 @@ from html import escape
 from pathlib import Path
 
 from sigedge.benchmarks.denoising import OURS
+from sigedge.benchmarks.papers.finding import Outcome
 from sigedge.benchmarks.reports.records import ModelReport, Report, RouteReport
-from sigedge.benchmarks.tables import Table, figures_table
+from sigedge.benchmarks.tables import Table, figures_table, number_text
 from sigedge.core.storage import PathLike, whole_file
 
 _STYLE = """
@@ -17,7 +18,14 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .8rem; border-bottom: 1px solid #d8dde3; text-align: right }
 th:first-child, td:first-child { text-align: left; padding-left: 0 }
 img { max-width: 100%; margin-top: 1rem } h2 { margin-top: 2.5rem } strong { color: #b3261e }
+.words td, .words th { text-align: left; vertical-align: top }
+.words td:nth-child(-n + 4) { white-space: nowrap }
 """
+_PAPERS = (
+    "<h2>The five papers</h2><p>Each claim beside what the <i>paper</i> and <i>edge</i> presets reached in "
+    "this run. Higher is better. A claim is judged by the paper preset alone, and is not tested at scale "
+    "unless that was trained at the paper's size for its whole schedule. The data are not the papers'.</p>"
+)
 
 
 def costs_table(report: Report) -> Table:
@@ -40,6 +48,22 @@ def _costs(route: RouteReport) -> dict[str, float]:
     return {name: value for name, value in figures.items() if value is not None}
 
 
+def papers_table(report: Report) -> Table:
+    """The long columns come last, for a terminal."""
+
+    def cells(outcome: Outcome | None) -> tuple[str, str]:
+        return (number_text(outcome.value), outcome.training) if outcome else ("", "")
+
+    rows = []
+    for one in report.papers:
+        (paper, paper_training), (edge, edge_training) = cells(one.paper), cells(one.edge)
+        claimed = "a lead" if one.claimed is None else f"{one.claimed:g}"
+        rows.append(
+            [one.method, claimed, paper, edge, one.verdict, one.measure, paper_training, edge_training]
+        )
+    return ["method", "claimed", "paper", "edge", "the claim", "measure", "paper got", "edge got"], rows
+
+
 def write_report(report: Report, pictures: Sequence[Sequence[bytes]], folder: PathLike) -> Path:
     """Write both files into `folder`, and return the page's path."""
     versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
@@ -53,6 +77,7 @@ def write_report(report: Report, pictures: Sequence[Sequence[bytes]], folder: Pa
         f" The budget for p99 is {report.budget_ms:g} ms.</p>" if report.budget_ms else "</p>",
         _table(costs_table(report)),
         *(_section(model, drawn) for model, drawn in zip(report.models, pictures, strict=True)),
+        _PAPERS + _table(papers_table(report), "words") if report.papers else "",
     ]
     page = Path(folder) / "report.html"
     with whole_file(page) as html, whole_file(page.with_suffix(".json")) as json:
@@ -74,8 +99,8 @@ def _section(model: ModelReport, pictures: Sequence[bytes]) -> str:
     return heading + _table(figures_table(model.figures)) + "".join(images)
 
 
-def _table(table: Table) -> str:
+def _table(table: Table, style: str = "figures") -> str:
     header, rows = table
     lines = [("th", header), *(("td", row) for row in rows)]
     cells = ("".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in line) for tag, line in lines)
-    return "<table>" + "".join(f"<tr>{line}</tr>" for line in cells) + "</table>"
+    return f'<table class="{style}">' + "".join(f"<tr>{line}</tr>" for line in cells) + "</table>"

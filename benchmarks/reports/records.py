@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Literal
 
+from sigedge.benchmarks.papers.finding import Finding
 from sigedge.benchmarks.tables import Figures
 from sigedge.board.deployment.host import Host
 from sigedge.core.bundle import Record
@@ -47,6 +48,7 @@ class Report(Record):
     budget_ms: float | None
     models: tuple[ModelReport, ...]
     problems: tuple[str, ...]  # missed budgets and regressions
+    papers: tuple[Finding, ...] = ()
 
 
 def read_report(path: PathLike) -> Report:

@@ -10,6 +10,7 @@ from sigedge.board.denoise.denoiser import Denoiser
 from sigedge.board.denoise.options import parse_options
 from sigedge.board.denoise.series import SeriesDenoiser
 from sigedge.board.loading import load
+from sigedge.board.reading import read
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress
 from sigedge.core.recording import (
@@ -18,7 +19,6 @@ from sigedge.core.recording import (
     create_rows,
     open_rows,
     plain_array_shape,
-    read,
     write,
 )
 

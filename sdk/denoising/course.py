@@ -16,6 +16,7 @@ from sigedge.sdk.training.muon import muon_and_adam
 
 VALIDATION_SEED = 1 << 40  # apart from every training step's seed
 FINE_TUNING_RATE = 7e-4
+PAPER_RATE = 1e-3
 PAPER_ROWS = 4  # what a CPU can bear
 
 _VALIDATION_BATCHES = 24

@@ -3,14 +3,19 @@
 from sigedge.board.loading import find_bundle
 from sigedge.core.bundle import Bundle, Contract
 from sigedge.sdk.denoising.bundling import finished_bundle
-from sigedge.sdk.denoising.course import FINE_TUNING_RATE, PAPER_ROWS, EdgeCourse, Feed, PaperCourse
+from sigedge.sdk.denoising.course import (
+    FINE_TUNING_RATE,
+    PAPER_RATE,
+    PAPER_ROWS,
+    EdgeCourse,
+    Feed,
+    PaperCourse,
+)
 from sigedge.sdk.denoising.design import Design
 from sigedge.sdk.denoising.lessons import lesson_for
 from sigedge.sdk.denoising.subject import subject_of
 from sigedge.sdk.training.datasets import Roles, shared_contract
 from sigedge.sdk.training.loop import Plan, fit
-
-_PAPER_RATE = 1e-3
 
 
 def train_unet(
@@ -40,7 +45,7 @@ def train_unet(
             lesson.validation,
             lesson.colour,
         )
-        rate = _PAPER_RATE if paper else FINE_TUNING_RATE if start else subject.learning_rate
+        rate = PAPER_RATE if paper else FINE_TUNING_RATE if start else subject.learning_rate
         course = (PaperCourse if paper else EdgeCourse)(
             chosen.build(subject.runner, start, lesson.colour), feed, rate
         )

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from sigedge.cli.display import print_table, progress_bar
+from sigedge.cli.options import POSITIVE, output_option
 from sigedge.cli.reading import reading_options
 from sigedge.cli.roles import FileRoles
 from sigedge.core.storage import refuse_overwriting
@@ -13,38 +14,56 @@ from sigedge.core.storage import refuse_overwriting
 
 @click.command(cls=FileRoles)
 @click.argument("models", nargs=-1)
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="Folder for the report.")
+@output_option("Folder for the report.")
 @click.option("--data", multiple=True, metavar="FILES", help="Recordings to score on; simulated by default.")
-@click.option("--budget-ms", type=float, help="Fail if the p99 of a real-time step is over this.")
+@click.option("--budget-ms", type=POSITIVE, help="Fail if the p99 of a real-time step is over this.")
 @click.option(
     "--baseline", type=click.Path(path_type=Path), help="Fail on a step back from this report.json."
 )
 @click.option(
     "--seconds", type=click.FloatRange(0.01, 3600), default=1.0, help="How long to time each route."
 )
+@click.option("--papers", is_flag=True, help="Also repeat the five papers' experiments. This needs torch.")
+@click.option("--minutes", type=POSITIVE, help="Limit of each of the 17 trainings of --papers; 1 by default.")
+@click.option("--steps", type=click.IntRange(1), help="Their step limit. Alone, it makes them repeatable.")
 @reading_options
 def command(
     models: tuple[str, ...],
     output: Path,
     data: tuple[str, ...],
     baseline: Path | None,
+    papers: bool,
+    minutes: float | None,
+    steps: int | None,
     reading: dict[str, Any],
     **options: Any,
 ) -> None:
     """Measure what MODELS, by default the built-ins, cost and gain here, and write a report."""
     from sigedge.benchmarks.reports.bench import bench
-    from sigedge.benchmarks.reports.page import costs_table, write_report
+    from sigedge.benchmarks.reports.page import costs_table, papers_table, write_report
     from sigedge.benchmarks.reports.records import read_report
-    from sigedge.core.recording import read
+    from sigedge.board.reading import read_measured
 
+    if (minutes or steps) and not papers:
+        raise click.UsageError(
+            "--minutes and --steps limit the training of --papers. Add that, or omit them."
+        )
     refuse_overwriting(output / "report.json", filter(None, [baseline]))
-    recordings, earlier = (
-        [read(path, **reading) for path in data],
-        read_report(baseline) if baseline else None,
-    )
+    recordings = [read_measured(path, **reading) for path in data]
+    earlier = read_report(baseline) if baseline else None
     with progress_bar("Measuring") as progress:
         report, pictures = bench(models, recordings, baseline=earlier, progress=progress, **options)
     print_table(*costs_table(report))
-    click.echo(f"Wrote {write_report(report, pictures, output)}")
+    page = write_report(report, pictures, output)  # before the papers, which take long and may be stopped
+    if papers:
+        from sigedge.benchmarks.papers.gather import gather_findings
+        from sigedge.sdk.training.loop import Plan
+
+        with progress_bar("Repeating the papers") as progress:
+            findings = gather_findings(Plan(minutes, steps, progress=progress), recordings)
+        report = report.model_copy(update={"papers": tuple(findings)})
+        print_table(*papers_table(report))
+        write_report(report, pictures, output)
+    click.echo(f"Wrote {page}")
     if report.problems:
         raise click.ClickException("\n".join(report.problems))

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pywt
 from scipy import fft, ndimage, signal
 
 from sigedge.core.arrays import Array
+from sigedge.core.metrics.accuracy import snr_db
 from sigedge.core.metrics.noise import MEDIAN_TO_DEVIATION
 
 Filter = Callable[[Array], Array]
@@ -70,6 +72,12 @@ def best_classical(noisy: Array, score: Callable[[Array], float]) -> tuple[str, 
     """The name and output of the filter that `score` rates highest: tuning with hindsight."""
     outputs = ((name, apply(noisy)) for name, apply in classical_filters(noisy.shape[-1]).items())
     return max(outputs, key=lambda named: score(named[1]))
+
+
+def best_wavelet_snr_db(clean: Array, noisy: Array) -> float:
+    """What soft or hard thresholding reaches, with its depth picked with hindsight."""
+    settings = product(range(1, 9), ("soft", "hard"))
+    return max(snr_db(clean, wavelet_threshold(noisy, levels, mode)) for levels, mode in settings)
 
 
 def _noise_deviation(noisy: Array) -> Array:

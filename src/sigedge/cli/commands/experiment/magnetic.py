@@ -17,6 +17,8 @@ def command(files: tuple[Path, ...], decimation: int, seed: int) -> None:
     """The magnetic model beside classical filters, on FILES with noise added."""
     from sigedge.benchmarks.magnetic import accuracy
     from sigedge.benchmarks.tables import figures_table
-    from sigedge.core.recording import read
+    from sigedge.board.reading import read_measured
 
-    print_table(*figures_table(accuracy({path.stem: read(path) for path in files}, decimation, seed)))
+    print_table(
+        *figures_table(accuracy({path.stem: read_measured(path) for path in files}, decimation, seed))
+    )

@@ -16,11 +16,13 @@ def command(clean: tuple[str, ...], repeats: tuple[str, ...], seed: int) -> None
     """The spectrum models beside classical filters, on measured spectra."""
     from sigedge.benchmarks.spectra import library_accuracy, repeats_accuracy
     from sigedge.benchmarks.tables import figures_table
-    from sigedge.core.recording import read
+    from sigedge.board.reading import read_measured
 
     if not (clean or repeats):
         raise click.UsageError("Give --clean or --repeats files.")
-    libraries, scans = ({Path(path).stem: read(path) for path in paths} for paths in (clean, repeats))
+    libraries, scans = (
+        {Path(path).stem: read_measured(path) for path in paths} for paths in (clean, repeats)
+    )
     if libraries:
         print_table(*figures_table(library_accuracy(libraries, seed), "library"))
     if scans:
