@@ -1,9 +1,6 @@
 """The built-in `magnetic` model: accuracy on measured recordings, and speed."""
 
-import subprocess
-import sys
 import tempfile
-import time
 import tracemalloc
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -20,6 +17,7 @@ from sigedge.benchmarks.denoising import (
     mean_figures,
     scores_of,
 )
+from sigedge.benchmarks.interfaces import command_ms
 from sigedge.benchmarks.tables import Figures
 from sigedge.board.backends.cpu import CpuBackend
 from sigedge.board.denoise.denoiser import GRAPH
@@ -65,7 +63,7 @@ def speed() -> Figures:
     one, two, paper = load("magnetic", threads=1), load("magnetic", threads=2), CpuBackend(_paper_graph())
     long = np.random.default_rng(0).normal(size=(1, _LONG_CHUNKS * 1024))
     window = {"window": long[:, :4096].astype(np.float32)}
-    hum = simulate_survey(long.size // 32, mains_hz=50, spike_share=0.005)[0].values[0]
+    hum = simulate_survey(long.size, mains_hz=50, spike_share=0.005)[0].values[0]
 
     def stream() -> None:
         pushed = one.stream(channels=1)
@@ -79,7 +77,7 @@ def speed() -> Figures:
         "denoise, two threads": (lambda: two.denoise(long), _LONG_CHUNKS),
         "denoise with mains_hz and despike": (
             lambda: one.denoise(hum, rate_hz=1000, mains_hz=50, despike=True),
-            _LONG_CHUNKS / 32,
+            _LONG_CHUNKS,
         ),
     }
     latencies = time_calls({name: call for name, (call, _) in calls.items()}, seconds=2)
@@ -119,11 +117,4 @@ def command_costs(large_samples: int) -> Figures:
 
 
 def _command_seconds(*arguments: str | Path, runs: int = 5) -> float:
-    times = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        subprocess.run(
-            [sys.executable, "-m", "sigedge.cli", *map(str, arguments)], check=True, capture_output=True
-        )
-        times.append(time.perf_counter() - started)
-    return float(np.median(times))
+    return float(np.median([command_ms(*arguments) for _ in range(runs)])) / 1e3

@@ -39,7 +39,7 @@ class Denoiser(Model):
         elif out.shape != array.shape or out.dtype != np.float64 or np.may_share_memory(out, array):
             raise SigedgeError(f"out must be a float64 array of shape {array.shape}, apart from the input.")
         if rows.size:
-            self._denoise_rows(rows, np.atleast_2d(out), parsed, progress)
+            self._denoise_rows(rows, out if out.ndim == 2 else out[None], parsed, progress)
         return out
 
     def denoise_recording(

@@ -68,8 +68,8 @@ class FileDenoiser:
         if delay_samples and isinstance(model, SeriesDenoiser):
             cost_db = model.delay_cost_db(delay_samples)
             remarks.append(
-                f"A delay of {delay_samples} samples costs about {cost_db:.1f} dB; very slow signals lose "
-                "more."
+                f"A delay of {delay_samples} samples costs about {cost_db:.1f} dB; "
+                "very slow signals lose more."
             )
         if self._options.calibration:
             rows = zip(before.values, after.values, strict=True)

@@ -29,9 +29,7 @@ class FirDenoiser(WholeRowDenoiser):
 
     def _denoise_batch(self, raw: Array, out: Array, noise_shape: Array | None) -> None:
         result = np.asarray(out) if out.flags.c_contiguous else np.empty(out.shape)
-        for row in np.flatnonzero(
-            _filter_rows(np.ascontiguousarray(raw), self.taps, self._extension, result)
-        ):
+        for row in _filter_rows(np.ascontiguousarray(raw), self.taps, self._extension, result).tolist():
             known = ~np.isnan(raw[row])
             _filter_rows(fill_gaps(raw[row], known)[None], self.taps, self._extension, result[row : row + 1])
             result[row, ~known] = np.nan
@@ -41,7 +39,7 @@ class FirDenoiser(WholeRowDenoiser):
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
 def _filter_rows(rows: Array, taps: Array, extension: Array, out: Array) -> Array:
-    """Fill `out`, and return which rows hold NaN.
+    """Fill `out`, and return the rows that hold NaN.
 
     Only the change to each point is computed in float32, twice as fast, and without the row's level or scale.
     """
@@ -75,4 +73,4 @@ def _filter_rows(rows: Array, taps: Array, extension: Array, out: Array) -> Arra
                 change[n] += near + w4 * x[n + 4] + w5 * x[n + 5] + w6 * x[n + 6] + w7 * x[n + 7]
         for n in range(points):
             result[n] = row[n] + scale * change[n]
-    return gapped
+    return np.flatnonzero(gapped)

@@ -18,8 +18,13 @@ class Options(Record):
     calibration: Calibration | None = None
 
 
+_DEFAULTS = Options()
+
+
 def parse_options(options: dict[str, Any]) -> Options:
     """Checked options. `calibration` may be the path of a saved one."""
+    if not options:
+        return _DEFAULTS
     if isinstance(options.get("calibration"), str | os.PathLike):
         options = {**options, "calibration": read_calibration(options["calibration"])}
     try:

@@ -44,7 +44,8 @@ class SpectrumStream:
 class WholeRowDenoiser(Denoiser):
     def stream(self, channels: int | None = None, **options: Any) -> SpectrumStream:
         """`channels` is ignored: a push may hold any number of spectra."""
-        checked = dict(self.checked_options(options))  # reads a calibration once, not at each push
+        # Reads a calibration once, not at each push.
+        checked = {name: value for name, value in self.checked_options(options) if value}
         return SpectrumStream(lambda spectra: self.denoise(spectra, **checked))
 
     def usual_call(self) -> tuple[str, Callable[[], object]]:

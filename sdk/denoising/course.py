@@ -36,9 +36,7 @@ class Batch:
     inputs: dict[str, Array]
     noise_level: Array  # [examples, pieces, samples or 1], the board's scale of the output
     noise: Array  # [examples, pieces, samples], the truth; NaN where it is not scored
-    landmarks: (
-        Array  # like `noise`: the sign of each peak or event whose height and area are measured, else 0
-    )
+    landmarks: Array  # like `noise`: the sign of each peak or event whose size is measured, else 0
 
 
 BatchDrawer = Callable[[Source, np.random.Generator, int, NoiseColour], Batch]

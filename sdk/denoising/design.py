@@ -50,9 +50,8 @@ class Design:
         if theirs is not _NETWORKS[self.method, manifest.preset, runner][0]:
             raise SigedgeError(
                 f"{manifest.name} is a {manifest.method} model for the {manifest.runner} runner, "
-                "and this job "
-                f"needs a {self.method} for the {runner} runner. Start from another model, "
-                "or leave out --from."
+                f"and this job needs a {self.method} for the {runner} runner. "
+                "Start from another model, or leave out --from."
             )
         network = manifest.network
         return replace(

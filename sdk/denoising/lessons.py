@@ -55,10 +55,9 @@ def lesson_for(roles: Roles, subject: Subject, general: bool) -> Lesson:
         if given == needed and not general:
             return make(roles, subject)
     raise SigedgeError(
-        "Say what to learn from, one of: --clean FILES; --noisy FILES with their --clean twins; --noisy "
-        "FILES; "
-        "--noise FILES, alone or with --clean or --noisy; --repeats FILES; or --simulate, "
-        "alone or with --clean."
+        "Say what to learn from, one of: --clean FILES; --noisy FILES with their --clean twins; "
+        "--noisy FILES; --noise FILES, alone or with --clean or --noisy; --repeats FILES; "
+        "or --simulate, alone or with --clean."
     )
 
 

@@ -45,8 +45,8 @@ class Roles:
         if len(self.noisy) != len(self.clean):
             raise SigedgeError(
                 f"Got {len(self.noisy)} --noisy and {len(self.clean)} --clean files. "
-                "Give each noisy file its "
-                "clean twin, in the same order; for files that are not twins, use `train cyclegan`."
+                "Give each noisy file its clean twin, in the same order; "
+                "for files that are not twins, use `train cyclegan`."
             )
         twins = [(clean.values, noisy.values) for clean, noisy in zip(self.clean, self.noisy, strict=True)]
         for number, (clean, noisy) in enumerate(twins, 1):

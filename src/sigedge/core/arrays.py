@@ -14,7 +14,7 @@ MAX_MAGNITUDE = 1e150  # its square is still a float64
 
 def real_array(values: ArrayLike) -> Array:
     """`values` as an array of integers or floats, not copied if it is one. Masked samples become NaN."""
-    if isinstance(values, np.ma.MaskedArray):
+    if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):  # np.ma is slow to import
         values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
@@ -33,7 +33,7 @@ def as_rows(values: ArrayLike) -> Array:
     array = real_array(values)
     if array.ndim not in (1, 2):
         raise SigedgeError(f"Expected [rows, samples] or [samples], got the shape {array.shape}. Reshape it.")
-    return np.atleast_2d(array)
+    return array if array.ndim == 2 else array[None]
 
 
 def require_bounded(rows: Array, first_row: int = 0, first_sample: int = 0) -> None:
@@ -43,6 +43,5 @@ def require_bounded(rows: Array, first_row: int = 0, first_sample: int = 0) -> N
         row, sample = np.argwhere(np.abs(rows) > MAX_MAGNITUDE)[0]
         raise SigedgeError(
             f"Sample {first_sample + sample} of row {first_row + row} is {rows[row, sample]}, "
-            "and the limit is "
-            f"±{MAX_MAGNITUDE:g}. Replace such samples with NaN to mark them as gaps."
+            f"and the limit is ±{MAX_MAGNITUDE:g}. Replace such samples with NaN to mark them as gaps."
         )
