@@ -9,9 +9,9 @@ from sigedge.board.daemon.continuity import Continuity, Run
 from sigedge.board.daemon.sources import Frames, Source
 from sigedge.board.daemon.sources.base import completed
 from sigedge.board.daemon.tally import RECENT_S, Tally
+from sigedge.board.journal.blocks import Block, Flag, Signal
 from sigedge.core.arrays import real_array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.journal.blocks import Block, Flag, Signal
 
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.05, 1.0
 _DRAIN_S = 0.25

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sigedge.board.daemon.sources import Frames, Source
+from sigedge.board.journal.blocks import Flag
 from sigedge.core.arrays import Array
-from sigedge.core.recording.journal.blocks import Flag
 
 _BUFFERED_S = 10.0  # how far buffers on the way can set a device's count apart from the host's clock
 _LARGEST_UNTIMED_JUMP = 1 << 16

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sigedge.board.journal.blocks import Block, unpack
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.journal.blocks import Block, unpack
 
 FORMAT_VERSION = 1
 _PACKETS = "sgz"

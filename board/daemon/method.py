@@ -13,11 +13,11 @@ from sigedge.board.daemon.settings import blaming, unknown_key
 from sigedge.board.daemon.stage import Stage, task_of
 from sigedge.board.denoise.whole_rows import WholeRowDenoiser
 from sigedge.board.deployment.routes import check_references
+from sigedge.board.journal.blocks import Signal, SignalKind, unpack
 from sigedge.board.loading import load
 from sigedge.board.model import Model
 from sigedge.calibration.sensor.calibration import Calibration, read_calibration
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.journal.blocks import Signal, SignalKind, unpack
 
 PACKET_WAIT_S = 0.5  # then a packet of scans leaves, full or not
 

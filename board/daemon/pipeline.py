@@ -18,8 +18,8 @@ from sigedge.board.daemon.sinks.base import Context, Sink
 from sigedge.board.daemon.sources import source_class
 from sigedge.board.daemon.sources.base import completed
 from sigedge.board.daemon.tally import RECENT_S, Tally
+from sigedge.board.journal.blocks import Block, joined
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.journal.blocks import Block, joined
 
 _BATCH_BYTES = 1 << 18
 _WAITING_QUEUE_BYTES = 1 << 20  # a source that can wait needs no more

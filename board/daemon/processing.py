@@ -10,9 +10,9 @@ import numpy as np
 from sigedge.board.daemon.method import PACKET_WAIT_S, Method
 from sigedge.board.daemon.stage import Piece, Stage
 from sigedge.board.daemon.tally import RECENT_S, Tally
+from sigedge.board.journal.blocks import Block, Flag, Signal
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.journal.blocks import Block, Flag, Signal
 
 _MOST_FILLED_FRAMES = 1 << 14  # a longer gap leaves a model no history, so it starts anew
 _RETRY_S = 2.0

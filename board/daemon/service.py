@@ -6,7 +6,8 @@ import signal
 import sys
 import threading
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -114,7 +115,7 @@ def serve(path: Path) -> None:
         queue_signal(signal.SIGHUP)
         stack.enter_context(daemon.monitor)
         daemon.prepare()
-        _favour_latency(stack)
+        stack.enter_context(favouring_latency())
         queue_signal(signal.SIGTERM)
         queue_signal(signal.SIGINT)
         daemon.start()
@@ -126,12 +127,18 @@ def serve(path: Path) -> None:
     _summarise(daemon.pipelines, ended_by_itself)
 
 
-def _favour_latency(stack: ExitStack) -> None:
+@contextmanager
+def favouring_latency() -> Iterator[None]:
+    """The interpreter's settings while pipelines run."""
+    usual_switch_s = sys.getswitchinterval()
     # A full collection over all that the imports made would pause every pipeline for tens of milliseconds.
     gc.freeze()
-    stack.callback(gc.unfreeze)
-    stack.callback(sys.setswitchinterval, sys.getswitchinterval())
     sys.setswitchinterval(_SWITCH_S)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual_switch_s)
+        gc.unfreeze()
 
 
 def _supervise(daemon: Daemon, signals: "SimpleQueue[int]") -> bool:

@@ -13,7 +13,7 @@ from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
 
 LOOPBACK = "127.0.0.1"
-Table = TypeVar("Table", bound=Record)
+Section = TypeVar("Section", bound=Record)
 
 
 def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
@@ -38,7 +38,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise SigedgeError(f"{path} is not valid TOML, at line {error.lineno}. Correct it there.") from None
 
 
-def validated(table: type[Table], content: object, where: str, folder: Path) -> Table:
+def validated(table: type[Section], content: object, where: str, folder: Path) -> Section:
     """`content` as `table`, with relative paths from `folder`. Errors quote no value: it may be secret."""
     try:
         return table.model_validate(content, context=folder)

@@ -8,11 +8,11 @@ import numpy as np
 
 from sigedge.board.codec.container import Kind, PacketHead, find_records
 from sigedge.board.denoise.contract import require_contract
+from sigedge.board.journal.blocks import Signal
 from sigedge.board.model import Model
 from sigedge.calibration.sensor.calibration import Calibration
 from sigedge.core.arrays import MAX_MAGNITUDE, Array
 from sigedge.core.recording import Recording
-from sigedge.core.recording.journal.blocks import Signal
 
 
 class Piece(NamedTuple):

@@ -12,12 +12,12 @@ from sigedge.core.bundle import SUFFIX, Bundle, Precision, Record, read_bundle
 from sigedge.core.checked_json import read_checked, write_checked
 from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.timing import Latency
+from sigedge.core.tables import Table
 
 FORMAT_VERSION = 1
 BUNDLE_FILE = f"model{SUFFIX}"
 
 Target = Literal["cpu", "jetson"]
-Table = tuple[tuple[str, ...], list[tuple[str, ...]]]  # the header, then the rows
 Stored = TypeVar("Stored", bound="StoredRecord")
 
 
@@ -139,7 +139,7 @@ class SelfTest(StoredRecord):
     problems: tuple[str, ...]
 
     def table(self) -> Table:
-        rows: list[tuple[str, ...]] = []
+        rows = []
         for one in self.results:
             error = "" if one.reference_error is None else f"{one.reference_error:.1e}"
             times = (f"{one.latency.p50_ms:.3f}", f"{one.latency.p99_ms:.3f}") if one.latency else ("", "")

@@ -5,12 +5,12 @@ from http.client import HTTPConnection, HTTPException
 from typing import Any
 
 from sigedge.core.errors import SigedgeError
+from sigedge.core.tables import Table
 
 DEFAULT_PORT = 9750
 _TIMEOUT_S = 5
 
 Report = dict[str, Any]
-Table = tuple[tuple[str, ...], list[tuple[str, ...]]]
 
 
 def fetch_report(address: str) -> Report:
@@ -31,7 +31,7 @@ def fetch_report(address: str) -> Report:
 
 
 def setup_table(report: Report) -> Table:
-    rows: list[tuple[str, ...]] = [
+    rows = [
         (
             one["name"],
             one["source"],

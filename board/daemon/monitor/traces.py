@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from sigedge.board.journal.blocks import Block, Flag, joined
 from sigedge.core.arrays import Array
-from sigedge.core.recording.journal.blocks import Block, Flag, joined
 
 _SHOWN_FRAMES, _SHOWN_CHANNELS, _COLUMNS = 4096, 4, 512
 _KEPT_BYTES, _KEPT_ROWS = 1 << 21, 256

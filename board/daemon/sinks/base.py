@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from sigedge.board.daemon.messages import encode
 from sigedge.board.daemon.tally import Tally
+from sigedge.board.journal.blocks import Block, Flag, Signal
 from sigedge.core.bundle import Record
-from sigedge.core.recording.journal.blocks import Block, Flag, Signal
 
 _PREAMBLE_EVERY_S = 2.0
 

@@ -10,14 +10,14 @@ from typing import Any
 from sigedge.board.daemon.settings import ConfiguredPath
 from sigedge.board.daemon.sinks.base import Context, Sink
 from sigedge.board.daemon.sinks.rotation import RotatingWriter, Rotation
-from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.journal.blocks import Block, Flag
-from sigedge.core.recording.journal.layout import (
+from sigedge.board.journal.blocks import Block, Flag
+from sigedge.board.journal.layout import (
     RAW_FOLDER,
     DamagedHeaderError,
     numbered_files,
     read_contents,
 )
+from sigedge.core.errors import SigedgeError
 
 _LONGEST_PAUSE_FRAMES = 1 << 48
 

@@ -14,10 +14,10 @@ from pydantic import Field, PositiveFloat
 from sigedge.board.daemon.queues import BlockQueue
 from sigedge.board.daemon.sinks.base import Context
 from sigedge.board.daemon.tally import RECENT_S
+from sigedge.board.journal.blocks import Block, Flag, Signal, joined
+from sigedge.board.journal.layout import SUFFIX, block_bytes, header_bytes, numbered_files
 from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.journal.blocks import Block, Flag, Signal, joined
-from sigedge.core.recording.journal.layout import SUFFIX, block_bytes, header_bytes, numbered_files
 from sigedge.core.storage import whole_file
 
 _WRITE_EVERY_S, _SYNC_EVERY_S = 0.2, 1.0

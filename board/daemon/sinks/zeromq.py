@@ -7,8 +7,8 @@ from pydantic import Field
 
 from sigedge.board.daemon.settings import ZmqAddress
 from sigedge.board.daemon.sinks.base import Publisher
+from sigedge.board.journal.blocks import Block
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.journal.blocks import Block
 
 _LINGER_MS = 1000
 _LARGEST_SUBSCRIPTION_BYTES = 1024

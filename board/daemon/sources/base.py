@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AliasChoices, Field
 
+from sigedge.board.journal.blocks import Signal, SignalKind
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.journal.blocks import Signal, SignalKind
 
 WAIT_S = 0.1  # the longest that `read` should wait for data
 MAX_WIDTH = 1 << 20

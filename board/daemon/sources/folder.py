@@ -18,9 +18,9 @@ from pydantic import Field, NonNegativeFloat
 from sigedge.board.daemon.settings import ConfiguredPath
 from sigedge.board.daemon.sources.base import WAIT_S, Frames, completed
 from sigedge.board.daemon.sources.replay import ReadingSource
+from sigedge.board.journal.blocks import SignalKind
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.journal.blocks import SignalKind
 from sigedge.core.storage import whole_file
 
 _UNFINISHED = (".tmp", ".part", ".partial", "~")

@@ -5,8 +5,8 @@ from typing import Any
 from sigedge.board.daemon.sources.base import Frames, Source, Width
 from sigedge.board.daemon.sources.binary import BinaryFormat, BinaryParser
 from sigedge.board.daemon.sources.text import TextFormat, TextParser
+from sigedge.board.journal.blocks import SignalKind
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.journal.blocks import SignalKind
 
 
 class ParsedSource(Source):

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from sigedge.board.daemon.settings import ConfiguredPath
 from sigedge.board.daemon.sources.base import WAIT_S, Frames, Source
+from sigedge.board.journal.blocks import Signal, SignalKind
+from sigedge.board.reading import read, read_variables
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording import read, read_variables
-from sigedge.core.recording.journal.blocks import Signal, SignalKind
 
 _PIECE_VALUES = 1 << 16
 _PACE_S = 0.005

@@ -13,7 +13,7 @@ from pydantic import PositiveInt, StringConstraints
 from sigedge.board.daemon.settings import LOOPBACK, ConfiguredPath, HostName, Port
 from sigedge.board.daemon.sources.base import WAIT_S, Frames
 from sigedge.board.daemon.sources.parsed import ParsedSource
-from sigedge.core.recording.journal.blocks import SignalKind
+from sigedge.board.journal.blocks import SignalKind
 
 _READ_BYTES = 1 << 18
 _CONNECT_S = 2.0

@@ -9,10 +9,10 @@ from doubles.daemon import Served, free_port, packet_format, packets, write_conf
 
 import sigedge
 from sigedge.board.daemon.client import subscribe
+from sigedge.board.reading import read_measured
 from sigedge.calibration.sensor.calibration import Calibration
 from sigedge.calibration.sensor.coil import CoilCalibration
 from sigedge.calibration.sensor.spectrometer import SpectrometerCalibration
-from sigedge.core.recording.journal import measured_path
 from sigedge.core.simulate.magnetic import simulate_survey
 from sigedge.core.simulate.spectra import simulate_scans
 from sigedge.core.simulate.ultrasound import ultrasound_scans
@@ -67,7 +67,7 @@ def test_text_with_options_keeps_names_units_and_the_raw_input(daemon, terminal,
     assert_same(result.values, streamed("magnetic", survey, **options))
     assert (result.rate_hz, result.names, result.units) == (1000, tuple("xyz"), ("nT",) * 3)
     assert "losses may have gone undetected" in " ".join(result.source.notes)
-    assert np.array_equal(sigedge.read(measured_path(tmp_path / "out")).values, survey)
+    assert np.array_equal(read_measured(tmp_path / "out").values, survey)
 
 
 def test_lost_packets_reach_the_model_as_gaps(daemon, tmp_path, survey):

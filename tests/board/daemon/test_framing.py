@@ -13,7 +13,7 @@ from sigedge.board.daemon.sources import Frames, Source
 from sigedge.board.daemon.sources.binary import BinaryFormat, BinaryParser
 from sigedge.board.daemon.sources.checksums import CHECKSUMS
 from sigedge.board.daemon.sources.text import TextFormat, TextParser
-from sigedge.core.recording.journal.blocks import Flag
+from sigedge.board.journal.blocks import Flag
 
 
 def parsed(parser, data, piece_bytes=1 << 20):

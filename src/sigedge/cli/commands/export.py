@@ -6,13 +6,19 @@ from typing import Any
 import click
 
 from sigedge.cli.display import print_table, progress_bar
+from sigedge.cli.options import POSITIVE, output_option
 from sigedge.cli.reading import reading_options
 
 
 @click.command()
 @click.argument("model")
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="Folder to write.")
-@click.option("--target", type=click.Choice(["jetson", "cpu"]), default="jetson")
+@output_option("Folder to write.")
+@click.option(
+    "--target",
+    type=click.Choice(["jetson", "cpu"]),
+    default="jetson",
+    help="cpu is any machine that runs ONNX Runtime.",
+)
 @click.option(
     "--precision",
     type=click.Choice(["auto", "fp32", "fp16", "int8"]),
@@ -31,15 +37,14 @@ from sigedge.cli.reading import reading_options
     default="minmax",
     help="How INT8 picks the range of each activation.",
 )
-@click.option("--budget-ms", type=float, help="Time allowed for one real-time step on the board.")
+@click.option("--budget-ms", type=POSITIVE, help="Time allowed for one real-time step on the board.")
 @reading_options
 def command(model: str, output: Path, data: tuple[str, ...], reading: dict[str, Any], **options: Any) -> None:
     """Write MODEL as a folder to copy to a board, if it keeps its scores."""
-    from sigedge.core.recording import read
-    from sigedge.core.recording.journal import measured_path
+    from sigedge.board.reading import read_measured
     from sigedge.export.deploy import export
 
-    recordings = [read(measured_path(path), **reading) for path in data]
+    recordings = [read_measured(path, **reading) for path in data]
     with progress_bar("Exporting") as progress:
         deployment = export(model, output, recordings=recordings, progress=progress, **options)
     click.echo("Scored on held-out parts of your data." if data else "Scored on simulated signals.")

@@ -5,11 +5,14 @@ from pathlib import Path
 import click
 
 from sigedge.cli.display import print_table, progress_bar
+from sigedge.cli.options import POSITIVE
 
 
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
-@click.option("--budget-ms", type=float, help="Limit on the p99 of one real-time step; by default, export's.")
+@click.option(
+    "--budget-ms", type=POSITIVE, help="Limit on the p99 of one real-time step; by default, export's."
+)
 @click.option(
     "--seconds", type=click.FloatRange(0.01, 3600), default=1.0, help="How long to time each route."
 )

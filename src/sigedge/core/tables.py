@@ -1,0 +1,5 @@
+"""Tables of text, as commands print them and reports show them."""
+
+from collections.abc import Sequence
+
+Table = tuple[Sequence[str], Sequence[Sequence[str]]]  # the header, then the rows
