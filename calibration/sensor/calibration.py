@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sigedge.calibration.sensor.coil import CoilCalibration
 from sigedge.calibration.sensor.iron import IronCalibration
 from sigedge.calibration.sensor.spectrometer import SpectrometerCalibration
-from sigedge.core.arrays import Array
+from sigedge.core.arrays import Array, as_rows
 from sigedge.core.bundle import Record
 from sigedge.core.checked_json import read_checked, write_checked
 from sigedge.core.errors import SigedgeError
@@ -45,12 +46,13 @@ class Calibration(Record):
                 np.array(self.spectrometer.axis), recording.axis, "The calibration and the spectra"
             )
 
-    def correct(self, rows: Array, rate_hz: float | None = None) -> Array:
-        """Corrected [rows, samples], without denoising."""
+    def correct(self, values: ArrayLike, rate_hz: float | None = None) -> Array:
+        """[rows, samples] or [samples], corrected and not denoised."""
+        rows = as_rows(values).astype(np.float64, copy=False)
         if self.spectrometer:
-            return self.correct_spectra(rows)
+            return self.correct_spectra(rows).reshape(np.shape(values))
         stream = self.stream(len(rows), rate_hz)
-        return np.hstack([stream.push(rows), stream.flush()])
+        return np.hstack([stream.push(rows), stream.flush()]).reshape(np.shape(values))
 
     def correct_spectra(self, rows: Array) -> Array:
         """Corrected [spectra, points], with NaN at saturated and dead pixels."""

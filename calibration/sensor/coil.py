@@ -16,6 +16,7 @@ _REACH_SAMPLES = 1792
 _HOP_SAMPLES = 512
 _WINDOW_SAMPLES = 2 * _REACH_SAMPLES + _HOP_SAMPLES
 _DESIGN_SAMPLES = 1 << 16
+_HZ_PER_UNIT = {"mHz": 1e-3, "kHz": 1e3, "KHz": 1e3, "MHz": 1e6, "rad/s": 1 / (2 * np.pi)}
 
 
 class Response(Record):
@@ -33,8 +34,8 @@ class Response(Record):
         if table_octaves[0] >= octaves[-1] or table_hz[-1] <= 4 * rate_hz / _REACH_SAMPLES:
             raise SigedgeError(
                 f"The response table covers {table_hz[0]:g} to {table_hz[-1]:g} Hz, "
-                "none of which can be corrected "
-                f"at a rate of {rate_hz:g} Hz. Check the rate, and that the table is in Hz."
+                f"none of which can be corrected at a rate of {rate_hz:g} Hz. "
+                "Check the rate, and that the table is in Hz."
             )
         log_response = np.log(self.magnitude) + 1j * np.unwrap(np.radians(self.phase_deg))
         outside = np.clip(np.maximum(table_octaves[0] - octaves, octaves - table_octaves[-1]), 0, 1)
@@ -98,11 +99,11 @@ def _response(table: Recording) -> Response:
             "A response table has two or more rows of: frequency in Hz, magnitude, phase in degrees."
         )
     order = np.argsort(table.axis)
-    hz = table.axis[order] * {"khz": 1e3, "mhz": 1e6 if table.axis_unit[:1] == "M" else 1e-3}.get(
-        table.axis_unit.lower(), 1
-    )
+    hz = table.axis[order] * _HZ_PER_UNIT.get(table.axis_unit.replace("hz", "Hz").replace("HZ", "Hz"), 1)
     magnitude, phase = np.vstack([table.values, np.zeros(hz.size)])[:2, order]
     units = [*(unit.lower() for unit in table.units), "", ""]
+    if units[0].startswith(("deg", "rad", "°")) or "phase" in "".join(table.names[:1]).lower():
+        raise SigedgeError("The response table's second column is a phase. Put the magnitude before it.")
     magnitude = 10 ** (magnitude / 20) if units[0].startswith("db") else magnitude
     phase = np.degrees(phase) if units[1].startswith("rad") else phase
     if not (
@@ -110,8 +111,7 @@ def _response(table: Recording) -> Response:
     ):
         raise SigedgeError(
             "A response table needs distinct frequencies from 0 up, a magnitude above 0 at each, "
-            "and no empty "
-            "cells. If the magnitude is in decibels, put (dB) in its heading."
+            "and no empty cells. If the magnitude is in decibels, put (dB) in its heading."
         )
     return Response(frequency_hz=hz.tolist(), magnitude=magnitude.tolist(), phase_deg=phase.tolist())
 
@@ -121,7 +121,6 @@ def _filter_hops(spectra: Array, windows: Array) -> Array:
     for channel, hop in np.ndindex(windows.shape[:2]):
         window = windows[channel, hop]
         filtered = np.fft.irfft(np.fft.rfft(fill_gaps(window, ~np.isnan(window))) * spectra[channel])
-        finished[channel, hop] = (
-            filtered[-_HOP_SAMPLES:] + 0 * window[_REACH_SAMPLES:-_REACH_SAMPLES]
-        )  # keeps NaN
+        finished[channel, hop] = filtered[-_HOP_SAMPLES:]
+    finished[np.isnan(windows[..., _REACH_SAMPLES:-_REACH_SAMPLES])] = np.nan
     return finished

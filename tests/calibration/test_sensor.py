@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,23 @@ def test_a_coil_response_is_undone_in_size_and_phase(rng):
     assert 5000 - sum(piece.shape[1] for piece in pieces) <= stream.delay_samples
     whole = model.denoise(noisy, rate_hz=1000, calibration=calibration)
     np.testing.assert_allclose(np.hstack([*pieces, stream.flush()]), whole, atol=1e-4)
+
+
+@pytest.mark.parametrize(("unit", "hz"), [("kHz", 2000), ("mHz", 0.002), ("rad/s", 1 / np.pi), ("", 2)])
+def test_a_response_table_is_read_by_its_headings(unit, hz):
+    table = Recording(
+        np.array([[20.0, 40], [0, np.pi]]), axis=np.array([1, 2]), axis_unit=unit, units=("dB", "rad")
+    )
+    response = calibrate_coil(tables=[table]).responses[0]
+    assert (response.frequency_hz[1], response.magnitude[1], response.phase_deg[1]) == pytest.approx(
+        (hz, 100, 180)
+    )
+    with pytest.raises(SigedgeError, match="magnitude before"):
+        calibrate_coil(tables=[replace(table, units=("deg", "dB"))])
+
+
+def test_one_channel_keeps_its_shape():
+    assert Calibration(coil=calibrate_coil([0.5])).correct([1, 2, 3]).tolist() == [2, 4, 6]
 
 
 def readings(rng, directions):

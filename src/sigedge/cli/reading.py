@@ -3,14 +3,17 @@
 import functools
 import glob
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sigedge.cli.options import POSITIVE
 from sigedge.core.errors import SigedgeError
+
+if TYPE_CHECKING:
+    from sigedge.core.recording import Recording
 
 _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "columns": ("--columns", {"metavar": "A,B", "help": "The signals, by name or by number from 1."}),
@@ -47,6 +50,18 @@ def reading_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return gather
 
 
+def read_data(paths: Iterable[str | Path], reading: dict[str, Any]) -> list["Recording"]:
+    """The measured input in each path. What the reader assumed goes to standard error."""
+    from sigedge.board.reading import read_measured
+
+    recordings = []
+    for path in paths:
+        recordings.append(read_measured(path, **reading))
+        for note in recordings[-1].source.notes:
+            click.echo(f"{path}: {note}", err=True)
+    return recordings
+
+
 def pair_outputs(
     inputs: Sequence[str | Path], output: str | Path, suffix: str | None = None
 ) -> list[tuple[Path, Path]]:
@@ -66,7 +81,7 @@ def pair_outputs(
     else:
         pairs = [(source, target / _output_name(source, suffix, WRITTEN_SUFFIXES)) for source in sources]
 
-    files_read = [file for source in sources for file in files_of(source)]
+    files_read = {_identity(file): file for source in sources for file in files_of(source)}
     source_of: dict[Path, Path] = {}
     for source, written in pairs:
         if written in source_of:
@@ -76,8 +91,14 @@ def pair_outputs(
             )
         source_of[written] = source
         if written.exists():
-            refuse_overwriting(written, files_read)
+            refuse_overwriting(written, filter(None, [files_read.get(_identity(written))]))
     return pairs
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The same under any name, so that thousands of files need not be compared in pairs."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def _output_name(source: Path, suffix: str | None, written_suffixes: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ import click
 
 from sigedge.cli.display import print_table, progress_bar
 from sigedge.cli.options import POSITIVE, output_option, seed_option, threads_option
+from sigedge.cli.reading import read_data
 from sigedge.core.storage import refuse_overwriting
 
 if TYPE_CHECKING:
@@ -22,12 +23,9 @@ start_option = click.option("--from", "start", metavar="MODEL", help="Fine-tune 
 
 
 def read_roles(reading: dict[str, Any], **paths: Iterable[str]) -> "Roles":
-    from sigedge.board.reading import read_measured
     from sigedge.sdk.training.datasets import Roles
 
-    return Roles(
-        **{role: [read_measured(path, **reading) for path in files] for role, files in paths.items()}
-    )
+    return Roles(**{role: read_data(files, reading) for role, files in paths.items()})
 
 
 def plan_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -10,9 +10,12 @@ import numpy as np
 import openpyxl
 import pytest
 import scipy.io
+import soundfile
+import xlwt
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sigedge import SigedgeError, read
+from sigedge.board.reading import read_variables
 
 FIELD = np.round(np.random.default_rng(3).normal(size=(3, 50)) * 5 + [[20826], [-86], [46874]], 3)
 START = datetime(2024, 3, 25, 23, 59, 40)
@@ -173,6 +176,19 @@ def test_wav_full_scale_is_one(size_bytes):
     assert recording.rate_hz == 8000
 
 
+@pytest.mark.parametrize("bits", [16, 24])
+def test_flac(rng, tmp_path, bits):
+    codes = rng.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), (9000, 2), np.int32)
+    soundfile.write("a.flac", codes << (32 - bits), 8000, f"PCM_{bits}")
+    recording = read("a.flac")
+    assert_array_equal(recording.values, codes.T / 2 ** (bits - 1))
+    assert (recording.rate_hz, recording.source.format) == (8000, "FLAC")
+    assert_array_equal(read_variables("a.flac").values, codes.T)
+    (tmp_path / "cut.flac").write_bytes((tmp_path / "a.flac").read_bytes()[:20_000])
+    with pytest.raises(SigedgeError, match="cut short"):
+        read("cut.flac")
+
+
 def test_raw_binary(rng):
     codes = rng.integers(-2000, 2000, (300, 2)).astype(">i2")
     codes.tofile("a.bin")
@@ -208,6 +224,25 @@ def test_workbook(spell, stamp):
     recording = read("a.xlsx")
     assert_array_equal(recording.values, FIELD)
     assert (recording.rate_hz, recording.start, recording.names) == (1, START, tuple("xyz"))
+
+
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
+def test_workbook_of_excel_97(tmp_path):
+    book = xlwt.Workbook()
+    sheet, as_date = book.add_sheet("log"), xlwt.easyxf(num_format_str="yyyy-mm-dd hh:mm:ss")
+    for at, heading in enumerate(["time", "x (µT)", "y (µT)", "z (µT)"]):
+        sheet.write(0, at, heading)
+    for row, values in enumerate(FIELD.T):
+        sheet.write(row + 1, 0, START + timedelta(seconds=row), as_date)
+        for at, value in enumerate(values):
+            sheet.write(row + 1, at + 1, value)
+    book.save("a.xls")
+    recording = read("a.xls")
+    assert_array_equal(recording.values, FIELD)
+    assert (recording.rate_hz, recording.start, recording.units) == (1, START, ("µT",) * 3)
+    (tmp_path / "cut.xls").write_bytes((tmp_path / "a.xls").read_bytes()[:3000])
+    with pytest.raises(SigedgeError, match="cut short"):
+        read("cut.xls")
 
 
 @pytest.mark.filterwarnings("ignore:The default load_merged_cells")

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sigedge import SigedgeError, read
-from sigedge.core.recording.text import reading
+from sigedge.core.recording.text import body, reading
 
 VALUES = np.round(np.random.default_rng(2).normal(size=(2, 30)) * 3 + [[20826.5], [-86.7]], 2)
 LINES = [
@@ -52,6 +54,7 @@ SAME = {
         ",".join([line.split(",")[i] for i in (3, 1, 2, 0)]) + "\n" for line in LINES
     ),
     "row number": "".join(f"{i or 'Sample'},{line}\n" for i, line in enumerate(LINES)),
+    "wrapped headings": with_line(1, '"time\n(s)","Bx\n(µT)","By\n(µT)",flag'),
     "cut last line": CLEAN + "7.5,208",
 }
 
@@ -69,6 +72,12 @@ def test_variant_gives_the_clean_result(read_text, variant):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings(read_text, encoding):
     assert_clean(read_text(CLEAN.replace("\n", "\r\n"), encoding))
+
+
+@pytest.mark.parametrize("first_line", ["", "# site\n", "λ\n"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_lone_greek_letter_is_not_taken_for_western_ones(read_text, encoding, first_line):
+    assert read_text(f"{first_line}t,B (\u03bcT)\n0,1.5\n1,2.5\n", encoding).units == ("\u03bcT",)
 
 
 def test_stated_encoding(read_text):
@@ -93,6 +102,11 @@ def test_cell_without_a_value_is_a_gap(read_text, cell, line):
         ("field\n12,5\n11,25\n12,0\n", [[12.5, 11.25, 12]]),
         ("0,1\n1.5,2.5\n0.5,3.5\n1.0,1.5\n", [[1.5, 0.5, 1], [2.5, 3.5, 1.5]]),
         ("5.5\n", [[5.5]]),
+        ("x;y\n46 876;2\n987;1\n", [[46876, 987], [2, 1]]),
+        (
+            "".join(f"{name},{','.join(map(str, row))}\n" for name, row in zip("xy", VALUES, strict=True)),
+            VALUES,
+        ),
     ],
 )
 def test_table_without_time(read_text, text, expected):
@@ -118,6 +132,10 @@ def test_table_without_time(read_text, text, expected):
         (CLEAN + "\nSecond run\nt,a,b,c\n" + "\n".join(LINES[1:]), "split the file"),
         ("a\tb\n1,234\t5,678\n2,345\t1,001\n", "--decimal"),
         ("12,5\n11,25\n12,1\n", "--decimal"),
+        ("a;b\n1.234;5\n987;6\n", "--decimal"),
+        ("t,axis,B\n" + "".join(f"{i // 2},{'xy'[i % 2]},1.5\n" for i in range(20)), "between 'x', 'y'"),
+        ("t,sensor_id,B\n" + "".join(f"{i},{i % 3},1.5\n" for i in range(20)), "between '0', '1', '2'"),
+        ("MAG,1.5,2.5\nACC,0.1,9.8\nACC,0.2,9.7\n" * 9, "between 'MAG', 'ACC'"),
         ("Wavelength,A\n" + "400,1.5\n401,2.5\n402,0.5\n" * 2, "turns back at line 5"),
         ("".join(f"{10 + i / 50},{i % 7}\n" for i in range(40)), "--kind"),
         ("nm,A,nm,B\n" + "".join(f"{400 + i},1.5,{500 + i},2.5\n" for i in range(9)), "--columns"),
@@ -125,6 +143,46 @@ def test_table_without_time(read_text, text, expected):
 )
 def test_refusal_names_the_cause(refusal, text, cause):
     assert cause in refusal(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        (with_line(9, "1.75,-9999,1.0,0"), "It holds -9999"),
+        ("a;b\n46.876;5\n46.877;6\n", "point in '46.876'"),
+        ("$M,1.5,2.5*3F\n$M,1.7,2.4*0A\n", "'2.5*3F', so it is not a signal"),
+        ("time,x\n10:01,1.5\n10:02,2.5\n", "hours and minutes"),
+    ],
+)
+def test_what_could_be_meant_otherwise_is_noted(read_text, text, note):
+    assert note in " ".join(read_text(text).source.notes)
+
+
+ODD_LINES = [
+    "",
+    "  ",
+    "# restarted",
+    "// x,1,2",
+    ",,,",
+    "{t},,,",
+    "{t},n/a,#DIV/0!,",
+    "{t},1.5,2.5,door",
+    "{t},1.5,∞,",
+]
+
+
+@pytest.mark.parametrize("stamp", [str, lambda row: f"2024-03-25T10:{row // 60:02}:{row % 60:02}"])
+@given(odd=st.dictionaries(st.integers(1, 698), st.sampled_from(ODD_LINES), max_size=5))
+def test_the_fast_way_gives_what_reading_line_by_line_does(tmp_path_factory, stamp, odd):
+    lines = (odd.get(row, f"{{t}},{row % 7}.25,{row % 5}.5,").format(t=stamp(row)) for row in range(700))
+    path = tmp_path_factory.getbasetemp() / "odd.csv"
+    path.write_text("time (s),x,y,remark\n" + "\n".join(lines) + "\n", encoding="utf-8")
+    with mock.patch.object(body, "regular_columns", return_value=None):
+        slow = read(path)
+    fast = read(path)
+    np.testing.assert_array_equal(fast.values, slow.values)
+    np.testing.assert_equal([one.values for one in fast.extras], [one.values for one in slow.extras])
+    assert fast.source.notes == slow.source.notes  # which name lines
 
 
 def test_options_settle_what_is_ambiguous(read_text):

@@ -167,3 +167,29 @@ def test_iso_stamps_of_uneven_length(read_text, ending):
     stamps = [f"{one:%Y-%m-%dT%H:%M:%S}" + f"{one:.%f}".rstrip("0").rstrip(".") + ending for one in instants]
     recording = read_text(table(stamps[1:], "time"))
     assert (recording.rate_hz, list(np.flatnonzero(np.isnan(recording.values[0])))) == (8, [699])
+
+
+@pytest.mark.parametrize(
+    ("form", "step_s"),
+    [
+        ("%Y%m%d%H%M%S", 2),
+        ("%Y%m%d%H%M", 600),
+        ("%Y%m%d", 86400),
+        ("%Y-%m-%d %H:%M:%S CET", 2),
+        ("%-m/%-d/%Y %-I:%M:%S %p", 7),
+        ("%-m/%-d/%Y %-H:%M:%S", 60),
+        ("%d.%m.%Y %H:%M:%S:%f", 0.25),
+    ],
+)
+def test_stamps_across_the_new_year(read_text, form, step_s):
+    start = datetime(2025, 1, 1) - timedelta(seconds=20 * step_s)
+    recording = read_text(stamped(form, start, step_s))
+    assert (recording.values.shape, recording.start) == ((1, 40), start)
+    assert recording.rate_hz == pytest.approx(1 / step_s)
+
+
+@pytest.mark.parametrize("unit", ["1/10 s", "x100 ms", "10^-3 s", "ticks"])
+def test_an_unknown_unit_of_time_is_not_taken_as_seconds(read_text, refusal, unit):
+    text = table(range(40), f"time ({unit})")
+    assert "--rate" in refusal(text)
+    assert read_text(text, rate_hz=10).rate_hz == 10

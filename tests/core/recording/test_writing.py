@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 import scipy.io
 import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sigedge import Recording, SigedgeError, read, write
@@ -220,3 +222,14 @@ def test_table_as_variables_round_trip(read_text, tmp_path):
     read_text(LOG)
     write_variables("b.csv", read_variables("data.csv"))
     assert (tmp_path / "b.csv").read_text() == LOG
+
+
+@given(st.lists(st.floats(), min_size=6, max_size=6).map(np.array))
+def test_csv_holds_every_digit(tmp_path_factory, values):
+    path = tmp_path_factory.getbasetemp() / "digits.csv"
+    remarks = ["a,b", 'say "x"', "", "2024-03-25 10:00", "-", "NaN"]
+    write(path, Recording(values, extras=(Column("remark", np.array(remarks, object)),)))
+    with path.open(newline="") as file:
+        _, *rows = csv.reader(file)
+    assert_array_equal([float(row[0] or "nan") for row in rows], values)
+    assert [row[1] for row in rows] == remarks

@@ -8,7 +8,7 @@ import click
 
 from sigedge.cli.display import print_table
 from sigedge.cli.options import POSITIVE, output_option
-from sigedge.cli.reading import reading_options
+from sigedge.cli.reading import read_data, reading_options
 from sigedge.cli.roles import FileRoles
 from sigedge.core.storage import refuse_overwriting
 
@@ -40,10 +40,9 @@ def spectrometer(
     output: Path, quantity: Any, saturation: float | None, reading: dict[str, Any], **files: Any
 ) -> None:
     """From dark, reference and repeated scans."""
-    from sigedge.board.reading import read_measured
     from sigedge.calibration.sensor.spectrometer import calibrate_spectrometer
 
-    scans = {role: [read_measured(path, **reading) for path in paths] for role, paths in files.items()}
+    scans = {role: read_data(paths, reading) for role, paths in files.items()}
     part = calibrate_spectrometer(**scans, quantity=quantity, saturation=saturation)
     _save(output, [path for paths in files.values() for path in paths], spectrometer=part)
 
@@ -59,10 +58,9 @@ def spectrometer(
 @_output_option
 def coil(output: Path, gain: tuple[float, ...], response: tuple[str, ...], unit: str) -> None:
     """From gains and a frequency-response table."""
-    from sigedge.board.reading import read
     from sigedge.calibration.sensor.coil import calibrate_coil
 
-    tables = [read(path, kind="spectrum", axis_column=1) for path in response]
+    tables = read_data(response, {"kind": "spectrum", "axis_column": 1})
     _save(output, response, coil=calibrate_coil(gain, tables, unit))
 
 
@@ -73,10 +71,9 @@ def coil(output: Path, gain: tuple[float, ...], response: tuple[str, ...], unit:
 @reading_options
 def iron(rotations: str, output: Path, field: float | None, reading: dict[str, Any]) -> None:
     """Hard and soft iron, from a recording of the sensor turned through all orientations."""
-    from sigedge.board.reading import read_measured
     from sigedge.calibration.sensor.iron import calibrate_iron
 
-    _save(output, [rotations], iron=calibrate_iron(read_measured(rotations, **reading).values, field))
+    _save(output, [rotations], iron=calibrate_iron(read_data([rotations], reading)[0].values, field))
 
 
 def _save(output: Path, inputs: Iterable[str], **part: Any) -> None:

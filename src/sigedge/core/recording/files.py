@@ -11,7 +11,7 @@ from sigedge.core.arrays import real_array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.formats import format_to_read, format_to_write
 from sigedge.core.recording.named.layout import variables_of
-from sigedge.core.recording.named.reading import as_rows, find_samples, recording_of_variables
+from sigedge.core.recording.named.reading import find_samples, recording_of_variables, stored_rows
 from sigedge.core.recording.named.variables import Variables
 from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import Recording
@@ -115,7 +115,7 @@ def _consistent(recording: Recording) -> Recording:
         raise SigedgeError(
             f"Expected a Recording, got {type(recording).__name__}. Pass sigedge.Recording(values)."
         )
-    values = as_rows(real_array(recording.values), "The recording").astype(np.float64, copy=False)
+    values = stored_rows(real_array(recording.values), "The recording").astype(np.float64, copy=False)
     axis = None if recording.axis is None else real_array(recording.axis).astype(np.float64)
     rows, samples = values.shape
     counts = [("names", len(recording.names) or rows, rows), ("units", len(recording.units) or rows, rows)]

@@ -75,7 +75,8 @@ FORMATS = (
     Format("MAT", "mat", _starts(rb"MATLAB \d\.\d MAT"), saves=(".mat",)),
     Format("HDF5", "hdf5", lambda path, head: _HDF5_MARK in head, _HDF5_SUFFIXES, _HDF5_SUFFIXES),
     Format("TDMS", "tdms", _starts(rb"TDS[mh]")),
-    Format("WAV", "wav", _starts(rb"(RIF[FX]|RF64)....WAVE|riff\x2e\x91|fLaC"), (".wav",), (".wav",)),
+    Format("WAV", "wav", _starts(rb"(RIF[FX]|RF64)....WAVE|riff\x2e\x91"), (".wav",), (".wav",)),
+    Format("FLAC", "wav", _starts(rb"fLaC")),
     Format("MAT", "mat", lambda path, head: path.suffix.lower() == ".mat" and b"\0" in head[:4]),
     Format(
         "JCAMP-DX",
@@ -105,6 +106,8 @@ def format_to_read(path: Path, options: Options) -> Format:
         raise SigedgeError("It is a compressed archive. Run `sigedge decompress` on it first.")
     if head.startswith((b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf")):
         raise SigedgeError("It is packed. Unpack it, and read what was in it.")
+    if b"application/vnd.oasis.opendocument" in head[:100]:
+        raise SigedgeError("It is an OpenDocument file. Save it as .xlsx or .csv.")
     for entry in FORMATS:
         if entry.recognises(path, head):
             return entry

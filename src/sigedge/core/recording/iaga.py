@@ -99,15 +99,13 @@ def write(path: Path, recording: Recording) -> None:
         for start in range(0, samples, _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             values = np.stack([column.values[part] for column in components], axis=1)
-            file.writelines(_rows(times[part], np.where(np.isnan(values), fills, values)))
+            file.write(_rows(times[part], np.where(np.isnan(values), fills, values)))
 
 
-def _rows(times: Array, values: Array) -> list[str]:
+def _rows(times: Array, values: Array) -> str:
     days = (times.astype("M8[D]") - times.astype("M8[Y]")).astype(int) + 1
-    return [
-        f"{stamp[:10]} {stamp[11:]} {day:03}   {a:10.2f}{b:10.2f}{c:10.2f}{d:10.2f}\n"
-        for stamp, day, (a, b, c, d) in zip(np.datetime_as_string(times), days, values.tolist(), strict=True)
-    ]
+    rows = zip(np.datetime_as_string(times).tolist(), days.tolist(), *values.T.tolist(), strict=True)
+    return "".join(map("%s %03d   %10.2f%10.2f%10.2f%10.2f\n".__mod__, rows)).replace("T", " ")
 
 
 def _short(name: str) -> str:

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from sigedge.core.arrays import Array
+from sigedge.core.recording.damage import parsing
 from sigedge.core.recording.limits import MAX_UNPACKED_BYTES, MAX_VALUES, check_limit
-from sigedge.core.recording.named.variables import Variables, beside_samples, parsing
+from sigedge.core.recording.named.variables import Variables, beside_samples
 from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import texts
 

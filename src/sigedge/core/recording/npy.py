@@ -6,9 +6,10 @@ import numpy as np
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.recording.damage import parsing
 from sigedge.core.recording.limits import MAX_VALUES, check_limit
-from sigedge.core.recording.named.reading import as_rows, recording_of_variables
-from sigedge.core.recording.named.variables import Variables, beside_samples, fields_apart, parsing
+from sigedge.core.recording.named.reading import recording_of_variables, stored_rows
+from sigedge.core.recording.named.variables import Variables, beside_samples, fields_apart
 from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import Recording
 from sigedge.core.recording.selection import apply_options
@@ -24,7 +25,7 @@ def mapped(path: Path) -> Array:
 
 
 def checked_rows(values: Array) -> Array:
-    rows = as_rows(values)
+    rows = stored_rows(values)
     if rows.shape[1] <= _FEW_SAMPLES and len(rows) > 2 * _FEW_SAMPLES:
         raise SigedgeError(
             f"Its array has shape {values.shape}, but a .npy is [rows, samples]. Save its transpose: array.T."

@@ -8,8 +8,9 @@ import numpy as np
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.recording.damage import parsing
 from sigedge.core.recording.limits import MAX_UNPACKED_BYTES, MAX_VALUES, check_limit
-from sigedge.core.recording.named.variables import Variables, fields_apart, parsing
+from sigedge.core.recording.named.variables import Variables, fields_apart
 from sigedge.core.recording.options import Options
 
 

@@ -9,8 +9,9 @@ from nptdms import TdmsFile
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.recording.damage import parsing
 from sigedge.core.recording.limits import MAX_VALUES, check_limit
-from sigedge.core.recording.named.variables import Variables, parsing
+from sigedge.core.recording.named.variables import Variables
 from sigedge.core.recording.options import Options
 
 _UNSET_BEFORE = np.datetime64("1905")  # LabVIEW counts from 1904, and writes that where it has no clock

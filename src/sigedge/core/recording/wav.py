@@ -12,8 +12,9 @@ import soundfile
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.recording.damage import parsing
 from sigedge.core.recording.limits import MAX_VALUES, check_limit
-from sigedge.core.recording.named.variables import Variables, beside_samples, parsing
+from sigedge.core.recording.named.variables import Variables, beside_samples
 from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import Column, Recording, Source, all_columns, texts
 from sigedge.core.recording.selection import apply_options

@@ -11,8 +11,8 @@ from typing import Any
 from python_calamine import CalamineWorkbook
 
 from sigedge.core.errors import SigedgeError
+from sigedge.core.recording.damage import parsing
 from sigedge.core.recording.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_limit
-from sigedge.core.recording.named.variables import parsing
 from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import Recording
 from sigedge.core.recording.selection import listing
@@ -56,7 +56,8 @@ def _pick(sheets: dict[str, list[list[Any]]]) -> list[list[Any]]:
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
         # A fourth decimal keeps '1.234' from being taken for a thousand among text with decimal commas.
-        return repr(cell).removesuffix(".0") if not re.search(r"\.\d{3}$", repr(cell)) else f"{cell!r}0"
+        text = repr(cell)
+        return f"{text}0" if text[-4:-3] == "." else text.removesuffix(".0")
     if isinstance(cell, timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"

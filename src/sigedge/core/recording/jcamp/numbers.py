@@ -25,7 +25,7 @@ def pairs(lines: Sequence[str]) -> tuple[Array, Array]:
     text = "\n".join(lines)
     if "." not in text and re.search(r"\d,\d+,?[ \t;]+[-+]?\d+,\d", text) and re.search(r"\d, |\d\t", text):
         text = re.sub(r"(?<=\d),(?=\d)", ".", text)  # programs in some languages write decimal commas
-    numbers = np.array([_number(token) for token in re.findall(r"[^\s,;]+", text)])
+    numbers = np.array(list(map(_number, text.replace(",", " ").replace(";", " ").split())))
     if len(numbers) % 2:
         raise SigedgeError("Its table of x and y has an odd count of numbers. Export it again.")
     return numbers[::2], numbers[1::2]

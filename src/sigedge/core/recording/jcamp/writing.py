@@ -8,6 +8,7 @@ from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.jcamp.labels import MADE_BY, UNPROCESSED, folded
 from sigedge.core.recording.recording import Column, Recording, all_columns
 from sigedge.core.recording.table.table import is_numeric
+from sigedge.core.recording.text.numbers import spelled
 
 _X_UNITS = {"nm": "NANOMETERS", "um": "MICROMETERS", "cm-1": "1/CM"}
 _KEPT_RECORDS = (
@@ -25,8 +26,11 @@ def check(recording: Recording) -> None:
 
 def write(path: Path, recording: Recording) -> None:
     columns = list(filter(is_numeric, all_columns(recording)))
+    assert recording.axis is not None
+    xs = spelled(recording.axis, "?")
     blocks = [
-        _block(recording, column, at + 1 if len(columns) > 1 else None) for at, column in enumerate(columns)
+        _block(recording, xs, column, at + 1 if len(columns) > 1 else None)
+        for at, column in enumerate(columns)
     ]
     if len(blocks) > 1:
         link = {"TITLE": "spectra", "JCAMP-DX": "5.01", "DATA TYPE": "LINK", "BLOCKS": len(blocks)}
@@ -34,10 +38,8 @@ def write(path: Path, recording: Recording) -> None:
     path.write_text("".join(blocks), encoding="utf-8")
 
 
-def _block(recording: Recording, column: Column, number: int | None) -> str:
-    assert recording.axis is not None
-    xs = recording.axis.tolist()
-    ys = [repr(y) if np.isfinite(y) else "?" for y in column.values.tolist()]
+def _block(recording: Recording, xs: list[str], column: Column, number: int | None) -> str:
+    ys = spelled(np.where(np.isinf(column.values), np.nan, column.values), "?")
     known = {folded(label): value for label, value in recording.source.header.items()}
     is_raman = "raman" in recording.axis_name.lower()
     technique = "RAMAN" if is_raman else {"nm": "UV/VIS", "cm-1": "INFRARED"}.get(recording.axis_unit, "")
@@ -53,7 +55,7 @@ def _block(recording: Recording, column: Column, number: int | None) -> str:
     records |= {"XUNITS": _X_UNITS.get(recording.axis_unit, recording.axis_unit), "YUNITS": column.unit}
     records |= {"XFACTOR": 1, "YFACTOR": 1, "FIRSTX": xs[0], "LASTX": xs[-1], "NPOINTS": len(xs)}
     records |= {"FIRSTY": ys[0], "XYPOINTS": "(XY..XY)"}
-    return _records(records) + "".join(f"{x!r}, {y}\n" for x, y in zip(xs, ys, strict=True)) + "##END=\n"
+    return _records(records) + "\n".join(map(", ".join, zip(xs, ys, strict=True))) + "\n##END=\n"
 
 
 def _records(records: dict[str, object]) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.named.variables import Variables, parsing
+from sigedge.core.recording.damage import parsing
+from sigedge.core.recording.named.variables import Variables
 from sigedge.core.recording.recording import Column, Recording, texts
 from sigedge.core.recording.table.table import distinct
 

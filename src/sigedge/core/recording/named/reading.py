@@ -63,7 +63,7 @@ def recording_of_variables(variables: Variables, options: Options) -> Recording:
     return apply_options(restored(recording, variables), options) if is_own else recording
 
 
-def as_rows(values: Array, name: str = "Its array") -> Array:
+def stored_rows(values: Array, name: str = "Its array") -> Array:
     """A checked view as [rows, samples]."""
     if values.dtype.kind not in "iuf":
         raise SigedgeError(f"{name} holds {values.dtype}, not real numbers. Save it as integers or floats.")
@@ -121,7 +121,7 @@ def _ordered(values: Array) -> Array:
 def _measured(variables: Variables, name: str) -> Array:
     """As float64, unpacked as netCDF's attributes prescribe."""
     stored, attributes = (
-        as_rows(variables.arrays[name], f"The variable {name!r}"),
+        stored_rows(variables.arrays[name], f"The variable {name!r}"),
         variables.attributes.get(name, {}),
     )
     values = np.array(stored, dtype=np.float64)

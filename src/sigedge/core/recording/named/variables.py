@@ -1,11 +1,8 @@
 """The arrays of a file, as they are stored."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from sigedge.core.arrays import Array
-from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.recording import texts
 from sigedge.core.recording.table.settings import stated_rate_hz
 
@@ -66,17 +63,3 @@ def beside_samples(variables: Variables, held: tuple[str, ...] = ()) -> list[str
     others = [f"the variable {name!r}" for name in variables.arrays if name not in (variables.main, *held)]
     keys = [key for attributes in variables.attributes.values() for key in attributes]
     return others + [f"the attribute {key!r}" for key in keys if key not in held]
-
-
-@contextmanager
-def parsing(format_name: str) -> Iterator[None]:
-    """Around a format's library, which can raise nearly anything on a damaged file."""
-    try:
-        yield
-    except (SigedgeError, MemoryError):
-        raise
-    except Exception as error:
-        raise SigedgeError(
-            f"It is cut short, damaged or not {format_name} ({error or type(error).__name__}). "
-            "Copy or export it again."
-        ) from error

@@ -1,5 +1,6 @@
 """Finding the columns that tell the time, and reading them."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -22,6 +23,8 @@ _PART_NAMES = (
     ("second", "sec", "ss", "s"),
 )
 _PART_RANGES = ((1900, 2200), (1, 12), (1, 31), (0, 24), (0, 59), (0, 61))
+_PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?")
+_PACKED_FORMATS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _UNIX_RANGE_S = (6e8, 4e9)  # 1989 to 2096
 _UNIX_DAY_IN_SPREADSHEETS = 25_569
 _ROWS_PROBED = 1000
@@ -58,6 +61,9 @@ def read_clock(table: Table, positions: list[int], options: Options) -> Clock:
         if times_of_day:
             stamps = np.char.add(np.char.add(stamps, b" "), times_of_day[0])
         instants = parse_stamps(stamps, options.time_format, table)
+        return Clock(instants.seconds, "s", instants.start)
+    if len(columns) == 1 and (form := _packed_date_format(columns[0], options.time_format)):
+        instants = parse_stamps(columns[0].values.astype(np.int64).astype("S"), form, table)
         return Clock(instants.seconds, "s", instants.start)
     if len(columns) > 1:
         for column, (low, high) in zip(columns, _PART_RANGES, strict=False):
@@ -104,6 +110,16 @@ def _as_bytes(values: Array) -> Array:
     return stamps if stamps[0] == stamps[0].strip() else np.char.strip(stamps)
 
 
+def _packed_date_format(column: Column, given: str | None) -> str:
+    """The form of whole numbers that spell dates, such as 20240325095940, or nothing."""
+    values = column.values
+    if _stated_unit(column) or np.any(values[:_ROWS_PROBED] % 1):
+        return ""
+    ends = [_PACKED_DATE.fullmatch(f"{value:.0f}") for value in values[[0, len(values) // 2, -1]]]
+    digits = {len(end[0]) if end else 0 for end in ends}
+    return given or (_PACKED_FORMATS.get(digits.pop(), "") if len(digits) == 1 else "")
+
+
 def _numeric_clock(column: Column, table: Table) -> Clock:
     values, unit, unix = column.values, _stated_unit(column), unix_unit(column.values)
     times = values if values.dtype == np.float64 else (values - values[0]).astype(np.float64)
@@ -113,7 +129,7 @@ def _numeric_clock(column: Column, table: Table) -> Clock:
     if not unit and _is_packed_time_of_day(values):
         seconds = values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100
         return Clock(seconds - seconds[0], "s")
-    if unit or len(values) < 2:
+    if unit or len(values) < 2 or _states_unknown_unit(column):
         return Clock(times, unit)
     probe = times[:_ROWS_PROBED]
     step = float(np.median(np.diff(probe)))
@@ -149,7 +165,17 @@ def _is_spreadsheet_date(column: Column, step: float) -> bool:
     return "date" in labels.words(column.name).split() or (step < 0.05 and misfit_s < misfit_days / 10 - 1e-6)
 
 
+def _states_unknown_unit(column: Column) -> bool:
+    """True of '1/10 s' and 'ticks', and not of 'UTC' or 'since the start'."""
+    is_one_word = column.unit.isalpha() and not re.match(
+        "utc|gmt|rel|local|elapsed|unix|epoch", column.unit, re.I
+    )
+    return bool(is_one_word or re.match(r"\W*x?\W*\d", column.unit)) and not labels.time_unit(column.unit)
+
+
 def _stated_unit(column: Column) -> str:
+    if any(map(str.isdigit, column.unit)) and _states_unknown_unit(column):
+        return ""
     spellings = [column.unit, *labels.words(column.unit).split(), *labels.words(column.name).split()]
     return next(filter(None, map(labels.time_unit, spellings)), "")
 
@@ -216,7 +242,7 @@ def _calendar_parts(columns: list[Column]) -> list[int]:
 
 def unit_unknown(column: Column, step: float) -> SigedgeError:
     return SigedgeError(
-        f"The times in {column.name or 'its first column'!r} rise by {step:.6g} a row and state no unit. "
-        f"Give --rate ({1 / step:.6g} for seconds, {1e3 / step:.6g} for milliseconds), "
+        f"The times in {column.name or 'its first column'!r} rise by {step:.6g} a row and state no "
+        f"known unit. Give --rate ({1 / step:.6g} for seconds, {1e3 / step:.6g} for milliseconds), "
         "or head the column like 'time (ms)'."
     )

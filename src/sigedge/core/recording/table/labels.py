@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 SECONDS_PER_UNIT = {"ps": 1e-12, "ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400}
 
@@ -53,20 +54,27 @@ _FLAG_NAME = re.compile(
     r"\b(q?flags?|status|quality|qc|valid|accuracy|marker|event|label|checksum|crc|sats|satellites|fix)\b"
     r"|^(year|month|day|hour|minute)$"
 )
+_SOURCE_NAME = re.compile(
+    r"(sensor|channel|axis|component|device|probe|station|variable|parameter|measurement|tag)"
+    r"( (id|name|type|no|nr|number))?|id|type"
+)
 _PLACE_NAME = re.compile(r"(gps )?(doy|day of year|dayofyear|julian day|lat|latitude|lon|longitude)( deg)?")
 
 
+@lru_cache(1024)
 def words(text: str) -> str:
     """Lower-case words with single spaces between them: 'timeStamp_ms' gives 'time stamp ms'."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", text))
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
+@lru_cache(1024)
 def time_unit(text: str) -> str:
     """The key of SECONDS_PER_UNIT that `text` spells, or nothing."""
     return _spelled(text, _TIME_UNITS)
 
 
+@lru_cache(1024)
 def axis_unit(text: str) -> str:
     return _spelled(text, _AXIS_UNITS)
 
@@ -133,6 +141,10 @@ def names_flag(name: str) -> bool:
 
 def names_day_or_place(name: str) -> bool:
     return bool(_PLACE_NAME.fullmatch(words(name)))
+
+
+def names_source(name: str) -> bool:
+    return bool(_SOURCE_NAME.fullmatch(words(name)))
 
 
 def names_remark(name: str) -> bool:

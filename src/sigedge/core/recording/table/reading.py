@@ -11,12 +11,15 @@ from sigedge.core.recording.limits import MAX_VALUES, check_limit
 from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import Column, Kind, Recording, Source
 from sigedge.core.recording.table import axis, clock, labels, settings
-from sigedge.core.recording.table.roles import find_axis, find_signals, is_index
+from sigedge.core.recording.table.roles import check_one_source, find_axis, find_signals, is_index
 from sigedge.core.recording.table.sampling import UnevenTimeError, fit_grid, rate_hz_of
 from sigedge.core.recording.table.table import Table, has_value
 
+_FILL_VALUES = (-999, -999.9, -9999, -9999.9, -99999, 99999, 99999.9, 999999, 9.9e37, -1e31)
+
 
 def recording_of_table(table: Table, options: Options) -> Recording:
+    check_one_source(table, options)
     kind, along = find_axis(table, options)
     table = _without_unplaced_rows(table, along, kind)
     signals = find_signals(table, along, options)
@@ -145,10 +148,7 @@ def _assemble(
     samples = len(columns[0].values) if slots is None else int(slots[-1]) + 1
     check_limit(samples * len(columns), MAX_VALUES, "values and gaps")
     values = _stacked([_spread(columns[at].values, slots) for at in signals])
-    if any(np.isinf(row).any() for row in values):
-        infinite = np.isinf(values)
-        values[infinite] = np.nan
-        table.notes.append(f"Infinite or out-of-range values became gaps: {infinite.sum():,}.")
+    table.notes += _mark_out_of_range(values)
     inserted = None
     if slots is not None:
         inserted = np.flatnonzero(_spread(np.ones(len(slots), np.uint8), slots) == 0)
@@ -175,6 +175,21 @@ def _assemble(
         ),
         source=source,
     )
+
+
+def _mark_out_of_range(values: Array) -> list[str]:
+    """Makes gaps of infinities, in place. The notes also tell of what looks like a mark of a gap."""
+    extremes = {*np.fmin.reduce(values, axis=1).tolist(), *np.fmax.reduce(values, axis=1).tolist()}
+    notes = [
+        f"It holds {fill:g}, which was taken as a reading. If that marks a gap, empty those cells."
+        for fill in _FILL_VALUES
+        if fill in extremes
+    ]
+    if extremes & {np.inf, -np.inf}:
+        infinite = np.isinf(values)
+        values[infinite] = np.nan
+        notes.append(f"Infinite or out-of-range values became gaps: {infinite.sum():,}.")
+    return notes
 
 
 def _stacked(rows: list[Array]) -> Array:

@@ -4,12 +4,13 @@ import numpy as np
 
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.options import Options
-from sigedge.core.recording.recording import Column, Kind
+from sigedge.core.recording.recording import Column, Kind, texts
 from sigedge.core.recording.selection import find_columns, listing
 from sigedge.core.recording.table import axis, clock, labels
 from sigedge.core.recording.table.table import Table, has_value, is_numeric
 
 _ROWS_PROBED = 1000
+_MAX_SOURCES = 32
 
 
 def find_axis(table: Table, options: Options) -> tuple[Kind | None, list[int]]:
@@ -70,6 +71,23 @@ def is_index(column: Column) -> bool:
     # Without a telling name, a count from 400 is more likely a wavelength.
     starts_low = values[0] in (0, 1) or labels.words(column.name) not in ("", "x")
     return bool((is_certain and np.mean(steps > 0) > 0.8) or (starts_low and np.mean(steps == 1) > 0.9))
+
+
+def check_one_source(table: Table, options: Options) -> None:
+    """Loggers of several sensors often give each reading a row, which must not pass as one signal."""
+    chosen = [] if options.columns is None else find_columns(options.columns, table.named())
+    for at, column in enumerate(table.columns):
+        is_tag = at == 0 and not column.name and column.values.dtype == object
+        if at in chosen or not (is_tag or labels.names_source(column.name)):
+            continue
+        head = column.values[:_ROWS_PROBED]
+        sources = [text.removesuffix(".0") for text in dict.fromkeys(texts(head))]
+        takes_turns = np.count_nonzero(head[1:] != head[:-1]) > max(len(head) / 10, 3 * len(sources))
+        if takes_turns and 1 < len(sources) <= _MAX_SOURCES and has_value(column)[:_ROWS_PROBED].all():
+            raise SigedgeError(
+                f"Its rows take turns between {listing(sources)}, as column {column.name or at + 1!r} shows. "
+                "Give each of them its own columns or its own file."
+            )
 
 
 def find_signals(table: Table, along: list[int], options: Options) -> list[int]:

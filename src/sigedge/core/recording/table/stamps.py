@@ -1,8 +1,10 @@
 """Dates and times of day, written as text."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from functools import partial
 
 import numpy as np
 
@@ -16,14 +18,18 @@ _DATE = (
     r"\d{4}(?P<a>[-/.])\d\d?(?P=a)\d\d?|\d\d?(?P<b>[-/.])\d\d?(?P=b)(?:\d{4}|\d\d)"
     rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
 )
-_TIME = r"\d+:\d\d?(?::\d\d?)?(?:[.,:_]\d+)?(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?"
+_TIME = (
+    r"\d+:\d\d?(?::\d\d?)?(?:[.,:_]\d+)?(?: ?[AP]M)?(?: ?(?:Z|UTC|(?-i:[A-Z]{2,4}T)|[-+]\d\d(?::?\d\d)?))?"
+)
 STAMP = re.compile(
     rf"(?P<date>{_DATE})(?:(?P<joint>T|,? +|_)(?P<time>{_TIME}))?|(?P<alone>{_TIME})|\d{{8}}T\d{{6}}[.\d]*Z?",
     re.IGNORECASE,
 )
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?|\d{8}T\d{6}[.\d]*) ?(Z|[-+][\d:]+)?")
 _ZONE = re.compile(r"(?::\d\d|T\d{6})[^-+]*?(?P<space> ?)(?P<zone>Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$")
-_ISO_SECONDS = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:(\d\d(\.\d{1,9})?)", re.ASCII)
+_SECONDS = re.compile(rb"(?<![:\d])\d+:\d\d:(\d\d(?:[.,]\d{1,9})?)(?![:\d])")
+_TIME_OF_DAY = re.compile(r"(\d{1,6}):(\d\d?)(?::(\d\d?))?(?:[.,:_](\d+))? ?([AP]M)?.*", re.IGNORECASE)
+_STAMPS_STUDIED = 20
 _NAT = np.iinfo(np.int64).min
 
 
@@ -56,10 +62,9 @@ def parse_stamps(stamps: Array, time_format: str | None, table: Table) -> Instan
         return Instants(_seconds_of_day(stamps, table), None)
     if time_format:
         parsed = [_nanoseconds(stamps, [time_format])]
-    elif _ISO.fullmatch(first) or not match:
-        parsed = [_iso_nanoseconds(stamps, first)]
     else:
-        parsed = [_nanoseconds(stamps, formats) for formats in _readings(match)]
+        readings = [["ISO8601"]] if _ISO.fullmatch(first) or not match else _readings(match)
+        parsed = [_by_minute(stamps, partial(_nanoseconds, formats=formats)) for formats in readings]
     # Where day and month could be exchanged, the true order keeps the rows closer together.
     whole = sorted((one for one in parsed if one.min() > _NAT), key=np.ptp)
     if not whole:
@@ -74,18 +79,21 @@ def parse_stamps(stamps: Array, time_format: str | None, table: Table) -> Instan
     return Instants(seconds, start_of(whole[0][0], is_utc=bool(_ZONE.search(first))))
 
 
-def _iso_nanoseconds(stamps: Array, first: str) -> Array:
-    """pandas reads only the first stamp of each minute; the others differ from it by their seconds.
+def _by_minute(stamps: Array, parse: Callable[[Array], Array]) -> Array:
+    """`parse(stamps)`, from only the first stamp of each minute; the others differ from it by their seconds.
 
     NumPy's own parser is as fast, but in version 1.26 a bad stamp ends the process.
     """
-    match = _ISO_SECONDS.match(first)
+    example = max(stamps[:_STAMPS_STUDIED].tolist(), key=len)
+    match = _SECONDS.search(example)
     if not match:
-        return _nanoseconds(stamps, ["ISO8601"])
+        return parse(stamps)
     codes = np.ascontiguousarray(stamps).view(np.uint8).reshape(len(stamps), -1)
-    places = [at for at in range(*match.span(1)) if first[at] != "."]
+    start = match.start(1)
+    places = [at for at in range(*match.span(1)) if at != start + 2]
     offsets = np.zeros(len(stamps), np.int64)
-    is_new = np.zeros(len(stamps), bool)  # to be read in full
+    # A stamp is read in full if its seconds stand elsewhere, as when hours have one digit or two.
+    is_new = (codes[:, start - 1] != ord(":")) | (codes[:, start - 4] != ord(":"))
     rest = codes.copy()
     for power, at in enumerate(places):
         digits = codes[:, at] - np.uint8(ord("0"))
@@ -96,10 +104,10 @@ def _iso_nanoseconds(stamps: Array, first: str) -> Array:
     is_new[1:] |= is_new[:-1] | (minutes[1:] != minutes[:-1])
     is_new[0] = True
     firsts = np.flatnonzero(is_new)
-    parsed = _nanoseconds(stamps[firsts], ["ISO8601"])
-    if parsed.min() == _NAT:
-        return _nanoseconds(stamps, ["ISO8601"])
-    return np.repeat(parsed - offsets[firsts], np.diff(firsts, append=len(stamps))) + offsets
+    parsed, counts = parse(stamps[firsts]), np.diff(firsts, append=len(stamps))
+    result = np.repeat(parsed - offsets[firsts], counts) + offsets
+    result[firsts[parsed == _NAT]] = _NAT
+    return result
 
 
 def _readings(match: re.Match[str]) -> list[list[str]]:
@@ -123,6 +131,8 @@ def _readings(match: re.Match[str]) -> list[list[str]]:
     half_day = re.search(r"( ?)[AP]M", time, re.IGNORECASE)
     ending = f"{half_day[1]}%p" if half_day else ""
     ending += f"{zone['space']}{zone['zone'] if zone['zone'].isalpha() else '%z'}" if zone else ""
+    if not zone and (named := re.search(r" [A-Z]{2,4}T$", time)):  # such as CET, which is left as local time
+        ending += named[0]
     hour = f"{match['joint']}%I" if half_day else f"{match['joint']}%H"
     # Programs leave out a fraction of zero, and spreadsheets the time at midnight.
     clocks = [f"{hour}:%M:%S{mark}%f" for mark in ".,:_"] + [f"{hour}:%M:%S", f"{hour}:%M"]
@@ -149,20 +159,26 @@ def _nanoseconds(stamps: Array, formats: list[str]) -> Array:
 
 
 def _seconds_of_day(stamps: Array, table: Table) -> Array:
-    clock = re.compile(r"(\d+):(\d\d?)(?::(\d\d?))?(?:[.,:_](\d+))? ?([AP]M)?.*", re.IGNORECASE)
-    seconds = np.empty(len(stamps))
-    for row, text in enumerate(texts(stamps)):
-        match = clock.fullmatch(text)
-        if not match:
-            raise _unreadable(stamps, row, table)
-        first, second, third, fraction, half_day = match.groups()
-        hours = int(first) % 12 + 12 * (half_day.upper() == "PM") if half_day else int(first)
-        whole = 3600 * hours + 60 * int(second) + int(third or 0)
-        # Spreadsheets show fast times as minutes and seconds, such as 59:58.5.
-        seconds[row] = (whole / 60 if fraction and not third else whole) + float(f"0.{fraction or 0}")
-    turn_s = 3600 if fraction and not third else 86_400
-    seconds[1:] += turn_s * np.cumsum(np.diff(seconds) < -0.75 * turn_s)
-    return seconds - seconds[0]
+    nanoseconds = _by_minute(stamps, lambda some: np.array(list(map(_since_midnight_ns, texts(some)))))
+    if nanoseconds.min() == _NAT:
+        raise _unreadable(stamps, int(nanoseconds.argmin()), table)
+    last = texts(stamps[-1:])[0]
+    if re.fullmatch(r"\d+:\d+", last):
+        table.notes.append(f"Times such as {last!r} were taken as hours and minutes. If not, give --rate.")
+    turn_ns = (3600 if re.match(r"\d+:\d+[.,_]", last) else 86_400) * 10**9
+    nanoseconds[1:] += turn_ns * np.cumsum(np.diff(nanoseconds) < -0.75 * turn_ns)
+    return (nanoseconds - nanoseconds[0]) / 1e9
+
+
+def _since_midnight_ns(text: str) -> int:
+    match = _TIME_OF_DAY.fullmatch(text)
+    if not match:
+        return _NAT
+    first, second, third, fraction, half_day = match.groups()
+    hours = int(first) % 12 + 12 * (half_day.upper() == "PM") if half_day else int(first)
+    whole = 3600 * hours + 60 * int(second) + int(third or 0)
+    # Spreadsheets show fast times as minutes and seconds, such as 59:58.5.
+    return (whole // 60 if fraction and not third else whole) * 10**9 + int(f"{fraction or '':0<9.9}")
 
 
 def _unreadable(stamps: Array, row: int, table: Table) -> SigedgeError:

@@ -26,7 +26,8 @@ def turned_if_wide(table: Table) -> Table:
             unit = points[0].unit or labels.split_unit(points[0].name)[1]
             return _turned(table, points, [Column("spectral axis", axis, unit)])
     points = [column for column in numeric if not column.name and known(column).size]
-    is_wide = len(points) >= max(_MIN_POINTS_UNHEADED, 2 * rows)
+    is_labelled = table.columns[0].values.dtype == object
+    is_wide = len(points) >= max(_MIN_POINTS if is_labelled else _MIN_POINTS_UNHEADED, 2 * rows)
     if is_wide and not (rows >= _MIN_POINTS and runs_one_way(known(points[0]))):
         return _turned(table, points, [])
     return table

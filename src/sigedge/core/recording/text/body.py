@@ -1,6 +1,7 @@
 """Reading the rows of a table, line by line wherever a block of them is not regular."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ from sigedge.core.recording.limits import MAX_VALUES, check_limit
 from sigedge.core.recording.text import cells
 from sigedge.core.recording.text.cells import EMPTY, NUMBER, STAMPED, TEXT, WHITESPACE
 from sigedge.core.recording.text.headings import unguarded
-from sigedge.core.recording.text.layout import Layout, is_comment, is_data, types_of
+from sigedge.core.recording.text.layout import COMMENT, Layout, is_comment, is_data, types_of
 from sigedge.core.recording.text.regular import as_text, regular_columns
 
-_PIECE_CHARACTERS = 30_000  # of a block that is not regular as a whole
+_LEAST_HALVED_CHARACTERS = 4000
 _MAX_ROWS_IN_FOOTER = 8  # more that look like data are a second table
 _LONGEST_STAMP = 64
 
@@ -27,6 +28,8 @@ class Body:
         self._layout = layout
         self._heading_lines = {line.strip() for line in heading_lines}
         self._numeric = [at for at, one in enumerate(layout.types) if one == NUMBER]
+        blank = "| *" if layout.width > 1 else ""  # in a single column, a blank line is a gap
+        self._aside = re.compile(rf"\n(?:{COMMENT.pattern}{blank})(?![^\n])")
         self._least_cells = len(layout.types.rstrip(EMPTY))
         self._parts: list[list[Array]] = []  # the columns of each block, then its line numbers
         self._rows = 0
@@ -38,14 +41,7 @@ class Body:
     def read(self, blocks: Iterable[str]) -> tuple[list[Array], Array]:
         """The columns of blocks of whole lines, and the line of each row."""
         for block in blocks:
-            if columns := None if self._footer else regular_columns(block, self._layout):
-                self._add_regular(columns)
-                continue
-            for piece in _pieces(block):
-                if columns := None if self._footer else regular_columns(piece, self._layout):
-                    self._add_regular(columns)
-                else:
-                    self._add_by_line(piece)
+            self._add(block)
         if self._footer and (self._rows_in_footer or any(map(str.isdigit, self._footer[1]))):
             line, text = self._footer
             self.notes.append(f"Line {line}, {text[:40]!r}, and all below it were taken as a footer.")
@@ -57,11 +53,28 @@ class Body:
                 joined[at] = as_text(joined[at])
         return joined, lines
 
-    def _add_regular(self, columns: list[Array]) -> None:
+    def _add(self, block: str) -> None:
+        """Halves a block that is not regular, so that only the lines near an odd one are read slowly."""
+        if not self._footer and self._add_regular(block):
+            return
+        middle = block.find("\n", len(block) // 2, -1) + 1
+        if middle and len(block) > _LEAST_HALVED_CHARACTERS:
+            self._add(block[:middle])
+            self._add(block[middle:])
+        else:
+            self._add_by_line(block)
+
+    def _add_regular(self, block: str) -> bool:
+        runs = self._aside.split("\n" + block.removesuffix("\n"))  # of rows, between comments and blank lines
+        columns = regular_columns("".join(runs)[1:], self._layout)
+        if not columns:
+            return False
         self._keep_rows([self._parsed([])] * len(self._blanks), self._blanks)
         self._blanks = []
-        self._keep(columns, self._line + 1 + np.arange(len(columns[0]), dtype=np.int32))
-        self._line += len(columns[0])
+        skipped = np.repeat(np.arange(len(runs), dtype=np.int32), [run.count("\n") for run in runs])
+        self._keep(columns, self._line + 1 + np.arange(len(skipped), dtype=np.int32) + skipped)
+        self._line += len(skipped) + len(runs) - 1
+        return True
 
     def _add_by_line(self, block: str) -> None:
         rows: list[list[Any]] = []
@@ -160,11 +173,3 @@ class Body:
         self._rows += len(lines)
         check_limit(self._rows * self._layout.width, MAX_VALUES, "or more values")
         self._parts.append([*columns, lines])
-
-
-def _pieces(block: str) -> Iterator[str]:
-    start = 0
-    while start < len(block):
-        end = block.find("\n", start + _PIECE_CHARACTERS) + 1 or len(block)
-        yield block[start:end]
-        start = end

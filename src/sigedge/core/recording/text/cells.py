@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from sigedge.core.errors import SigedgeError
@@ -14,30 +14,11 @@ NUMBER, STAMPED, EMPTY, TEXT = "N", "S", "-", "T"
 WHITESPACE = " "
 COMMA_AND_SPACE = ", "  # between numbers that have decimal commas
 
-MISSING = frozenset(
-    spelling
-    for word in (
-        *(
-            "",
-            "-",
-            "--",
-            "---",
-            "----",
-            "?",
-            "*",
-            "NaN",
-            "-NaN",
-            "+NaN",
-            "-nan(ind)",
-            "NA",
-            "N/A",
-            "null",
-            "None",
-        ),
-        *("#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "1.#QNAN", "-1.#IND"),
-    )
-    for spelling in (word, word.lower(), word.upper())
+_GAP_WORDS = (
+    *("", "-", "--", "---", "----", "?", "*", "NaN", "-NaN", "+NaN", "-nan(ind)", "1.#QNAN", "-1.#IND"),
+    *("NA", "N/A", "null", "None", "#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"),
 )
+MISSING = frozenset(spelling for word in _GAP_WORDS for spelling in (word, word.lower(), word.upper()))
 _OVERFLOW = re.compile(
     r"[-+]?(inf|infinity|∞|1\.#inf0*|ovf|over|overflow|overload|\*{3,}|#{3,})", re.IGNORECASE
 )
@@ -52,6 +33,7 @@ _GROUPED = {
     ",": re.compile(r"[-+]?\d{1,3}([. '\u2019]\d{3})+(,\d+)?"),
 }
 _DECIMAL_COMMA_PAIRS = re.compile(r"\s*-?\d+,\d+(, +-?\d+,\d+)+,?\s*")
+_AS_ONES = str.maketrans("023456789", "1" * 9)
 _LINES_SAMPLED = 120
 _CHARACTERS_SAMPLED = 30_000
 _LONGEST_NUMBER = 64
@@ -93,13 +75,15 @@ def unit_in(cell: str) -> str:
 
 
 def to_number(cell: str, decimal: str) -> float:
-    """Raises ValueError. Thousands separators are accepted only once the decimal mark is known."""
+    """Raises ValueError. A point or comma groups thousands only once the decimal mark is known."""
     if cell in MISSING:
         return float("nan")
     cell = plain(cell)
     if not _NUMBER.fullmatch(cell):
         return float("inf" if _OVERFLOW.fullmatch(cell) else "not a number")
-    if decimal and _GROUPED[decimal].fullmatch(cell):
+    if not decimal:
+        cell = re.sub("[ '\u2019]", "", cell)
+    elif _GROUPED[decimal].fullmatch(cell):
         cell = re.sub(rf"[^-\d{decimal}]", "", cell)
     elif decimal == "," and "." in cell:
         raise ValueError(cell)
@@ -113,13 +97,14 @@ def find_delimiter(lines: Sequence[str], decimal: str | None) -> str:
     sample = filled[:: -max(1, len(filled) // count)]
     if sample and sum(bool(_DECIMAL_COMMA_PAIRS.fullmatch(line)) for line in sample) > len(sample) / 2:
         return COMMA_AND_SPACE
+    shapes = Counter(line.translate(_AS_ONES) for line in sample)  # rows differ mostly in their digits
     scores = {}
     for delimiter in ("\t", ";", "|", ",", WHITESPACE):
         digits_by_width: dict[int, int] = defaultdict(int)
-        for line in sample:
-            cells = split(line, delimiter)
+        for shape, count in shapes.items():
+            cells = split(shape, delimiter)
             parsed = "".join(cell for cell in cells if type_of(cell) != TEXT)
-            digits_by_width[len(cells)] += sum(map(str.isdigit, parsed))
+            digits_by_width[len(cells)] += count * sum(map(str.isdigit, parsed))
         width = max(digits_by_width, key=digits_by_width.__getitem__, default=1)
         scores[delimiter] = (digits_by_width[width], width)
     most = max(digits for digits, _ in scores.values())
@@ -157,17 +142,17 @@ def find_decimals(columns: Sequence[Sequence[str]], delimiter: str) -> list[str]
     """The decimal mark of each column of numbers; nothing if the cells do not show it."""
     marks = [next(filter(None, map(_certain_mark, cells)), "") for cells in columns]
     shared = next(filter(None, marks), "")
-    doubtful = next((cell for cells in columns for cell in cells if "," in cell), "")
-    if not shared and doubtful:
-        has_whole_numbers = any(
-            cell.isdigit() for cells in columns if "," in "".join(cells) for cell in cells
-        )
-        if delimiter != ";" or has_whole_numbers:
+    for mark, word in () if shared else ((",", "comma"), (".", "point")):
+        doubtful = [cell for cells in columns if mark in "".join(cells) for cell in cells]
+        # Grouping leaves numbers below a thousand whole, while a fixed count of decimals does not.
+        has_whole_numbers = any(cell.lstrip("-").isdigit() and len(cell) < 5 for cell in doubtful)
+        is_unusual = doubtful and mark == "," and delimiter != ";"
+        if is_unusual or (has_whole_numbers and (mark == "," or delimiter == ";")):
             raise SigedgeError(
-                f"In {doubtful!r} the comma is either a decimal mark or a thousands separator. "
-                "Give --decimal ',' for the first, or --decimal '.' for the second."
+                f"In {next(cell for cell in doubtful if mark in cell)!r} the {word} is a decimal mark "
+                "or a thousands separator. Give the file's decimal mark: --decimal ',' or --decimal '.'."
             )
-        shared = ","
+        shared = "," if doubtful and mark == "," else shared
     return [mark or shared for mark in marks]
 
 

@@ -11,7 +11,7 @@ from sigedge.core.recording.limits import MAX_COLUMNS, check_limit
 from sigedge.core.recording.text import cells
 from sigedge.core.recording.text.cells import EMPTY, NUMBER, STAMPED, TEXT
 
-_COMMENT_MARKS = ("#", "%", "//", "!")
+COMMENT = re.compile(r"[^\S\n]*(?:%|//|!|#(?![A-Z/0]+[!?]|N/A)).*")  # not a spreadsheet's #DIV/0!
 DAMAGED_NUMBER = re.compile(r"\D{0,8}(\d+[.,]\d[-+eE\d]*|\b\d{3,})\D{0,8}")
 _ROWS_STUDIED = 300
 _MIN_POINTS_ACROSS = 16
@@ -33,7 +33,7 @@ class Layout:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip().startswith(_COMMENT_MARKS) and not re.match(r"#[A-Z/0]+[!?]|#N/A", line)
+    return bool(COMMENT.match(line))
 
 
 def types_of(row: Sequence[str]) -> str:

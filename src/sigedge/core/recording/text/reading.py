@@ -10,6 +10,7 @@ from typing import TextIO
 
 import numpy as np
 
+from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.limits import MAX_LINE_CHARACTERS, check_limit
 from sigedge.core.recording.options import Options
@@ -18,15 +19,20 @@ from sigedge.core.recording.table.reading import recording_of_table
 from sigedge.core.recording.table.table import Table, has_value
 from sigedge.core.recording.table.wide import turned_if_wide
 from sigedge.core.recording.text import cells
+from sigedge.core.recording.text.body import Body
 from sigedge.core.recording.text.decoding import open_text
 from sigedge.core.recording.text.headings import find_headings, settings_in
-from sigedge.core.recording.text.layout import DAMAGED_NUMBER, find_layout
+from sigedge.core.recording.text.layout import DAMAGED_NUMBER, Layout, find_layout
+from sigedge.core.recording.text.regular import file_columns
 
 _BLOCK_CHARACTERS = 2_000_000
 _HEAD_LINES = 3000
 _HEAD_ROWS = 400
 _HEAD_CHARACTERS = 100_000
 _WORD = re.compile(r"[^\W\d]{3}")
+_WRAPPED_CELL = re.compile(
+    r'"(?<![^,;\t\n]")(?:[^"\n]|""){0,500}(?:\n(?:[^"\n]|""){0,500}){1,20}"(?=[,;\t\n])'
+)
 _MAX_SETTINGS_BESIDE = 60  # rows
 _MAX_COLUMNS_WITH_SETTINGS = 50
 
@@ -41,10 +47,6 @@ def recording_of_text(file: TextIO, options: Options, delimiter: str | None = No
 
 
 def table_of_text(file: TextIO, options: Options, delimiter: str | None = None) -> Table:
-    # These load pandas, which writing does not need.
-    from sigedge.core.recording.text.body import Body
-    from sigedge.core.recording.text.regular import file_columns
-
     blocks = _blocks(file)
     first_block = next(blocks, "")
     if not first_block.strip():
@@ -87,9 +89,29 @@ def table_of_text(file: TextIO, options: Options, delimiter: str | None = None) 
     table.notes += [
         f"Column {column.name!r} holds text such as {column.values[0]!r}, so it is not a signal."
         for column in table.named()
-        if column.values.dtype == object and DAMAGED_NUMBER.fullmatch(column.values[0])
+        if column.values.dtype == object and _holds_readings(column.values)
     ]
+    if not delimiter:
+        table.notes += _doubt_of_points(lines[layout.first_line], layout)
     return table
+
+
+def _doubt_of_points(line: str, layout: Layout) -> list[str]:
+    """Those who separate with semicolons may write 46.876 for a whole number."""
+    row = cells.split(line, ";") if layout.delimiter == ";" and not any(layout.decimals) else []
+    doubtful = [cell for cell in row if "." in cell and cells.type_of(cell) == cells.NUMBER]
+    return [
+        f"The point in {cell!r} was taken as a decimal mark. If not, give --decimal ','."
+        for cell in doubtful[:1]
+    ]
+
+
+def _holds_readings(texts: Array) -> bool:
+    """True of '<1.5', and of '46.9*3F' where a checksum or the next number stands too close."""
+    first, last = texts[0], texts[-1]
+    return bool(
+        DAMAGED_NUMBER.fullmatch(first) or (first != last and re.match(r"[-+]?\d+\.\d+[^.\d]", first))
+    )
 
 
 def _blocks(file: TextIO) -> Iterator[str]:
@@ -101,7 +123,8 @@ def _blocks(file: TextIO) -> Iterator[str]:
         # Instruments pad with NUL, and old programs end a file with Ctrl-Z.
         for mark in filter(block.__contains__, "\0\x1a\ufeff"):
             block = block.replace(mark, "")
-        yield block
+        # A quoted cell can hold line breaks, as in a spreadsheet's two-line heading.
+        yield _WRAPPED_CELL.sub(lambda cell: cell[0].replace("\n", " "), block)
 
 
 def _head(block: str) -> list[str]:

@@ -1,9 +1,8 @@
 """Plain CSV: one line of headings, then the rows."""
 
-import csv
+import re
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,10 @@ from sigedge.core.recording.recording import Column, Recording, all_columns, tex
 from sigedge.core.recording.table import labels
 from sigedge.core.recording.table.stamps import sample_times
 from sigedge.core.recording.text.headings import FORMULA_MARKS
+from sigedge.core.recording.text.numbers import spelled
 
 _CELLS_AT_ONCE = 200_000
+_LEAST_ROWS_AT_ONCE = 100
 _MAX_STAMPED_HZ = 1e6
 _AXIS_NAMES = {"nm": "wavelength", "um": "wavelength", "cm-1": "wavenumber"}
 
@@ -34,17 +35,14 @@ def write(path: Path, recording: Recording) -> None:
         rows[inserted] = ~np.isnan(recording.values[:, inserted]).all(axis=0)
     # Rows of nothing but empty cells would be taken for padding.
     gap = "" if len(columns) > len(recording.values) else "NaN"
+    delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(
-            file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n"
-        )
-        writer.writerow(_guarded(_heading(column, recording)) for column in columns)
-        step = max(1, _CELLS_AT_ONCE // len(columns))
+        file.write(delimiter.join(_text_cell(_heading(one, recording), delimiter) for one in columns) + "\n")
+        step = max(_LEAST_ROWS_AT_ONCE, _CELLS_AT_ONCE // len(columns))
         for start in range(0, samples, step):
             part = slice(start, start + step)
-            writer.writerows(
-                zip(*(_cells(one.values[part][rows[part]], gap) for one in columns), strict=True)
-            )
+            cells = [_cells(one.values[part][rows[part]], gap, delimiter) for one in columns]
+            file.write("\n".join([*map(delimiter.join, zip(*cells, strict=True)), ""]))
 
 
 def _columns(recording: Recording) -> list[Column]:
@@ -77,26 +75,25 @@ def _time_column(start: datetime | None, rate_hz: float, samples: int) -> Column
 
 
 def _heading(column: Column, recording: Recording) -> str:
-    spelled = recording.source.headings.get(column.name, "")
-    is_current = spelled and labels.split_unit(spelled) == (column.name, column.unit)
-    return spelled if is_current else labels.join_unit(column.name, column.unit)
+    given = recording.source.headings.get(column.name, "")
+    is_current = given and labels.split_unit(given) == (column.name, column.unit)
+    return given if is_current else labels.join_unit(column.name, column.unit)
 
 
-def _guarded(text: str) -> str:
+def _text_cell(text: str, delimiter: str) -> str:
     """On one line, and such that a spreadsheet shows it rather than runs it."""
     text = " ".join(text.splitlines()).strip()
-    return f"'{text}" if text.startswith(FORMULA_MARKS) and len(text) > 1 else text
+    text = f"'{text}" if text.startswith(FORMULA_MARKS) and len(text) > 1 else text
+    return '"{}"'.format(text.replace('"', '""')) if '"' in text or delimiter in text else text
 
 
-def _cells(values: Array, gap: str) -> list[Any]:
-    if values.dtype.kind in "iub":
-        return values.tolist()
-    if values.dtype.kind != "f":
-        return [_guarded(text) for text in texts(values)]
-    holes = np.isnan(values)
-    filled = np.where(holes, 0, values)
-    is_whole = np.all(np.abs(filled) < 1e15) and np.all(filled % 1 == 0)
-    cells = (filled.astype(np.int64) if is_whole else filled).tolist()
-    for at in np.flatnonzero(holes):
-        cells[at] = gap
-    return cells
+def _cells(values: Array, gap: str, delimiter: str) -> list[str]:
+    if values.dtype.kind in "iuf":
+        return spelled(values, gap)
+    given = texts(values)
+    # Stamps are all different, and need no care.
+    joined = "|" + "|".join(given)
+    if re.fullmatch(r"[-+0-9TZ:./ |]*", joined) and not re.search(r"\|[-+ ]", joined):
+        return given
+    safe = {text: _text_cell(text, delimiter) for text in set(given)}
+    return [safe[text] for text in given]
