@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from sigedge.board.reading import read
 from sigedge.board.separate.images import WRITTEN_SUFFIXES, read_array, read_png, write_images
 from sigedge.board.separate.result import Separation
 from sigedge.board.separate.runner import Separator
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording import Recording, check_output, read, write
+from sigedge.core.recording import Recording, check_output, write
 
 _WHITES_TRIED = 16
 

@@ -14,8 +14,10 @@ from sigedge.board.model import Model
 from sigedge.board.separate import solver
 from sigedge.board.separate.familiarity import Familiar
 from sigedge.board.separate.result import Separation, Solved, remix_snr_db
+from sigedge.board.separate.search import search
 from sigedge.board.separate.settings import (
     FAMILIAR_MEMBER,
+    GENERATOR,
     MAX_BATCH,
     MAX_REFINE_STEPS,
     MAX_SOURCES,
@@ -73,6 +75,8 @@ class Separator(Model):
 
     def budget_settings(self, budget_ms: float) -> dict[str, Any]:
         """The most refinement steps whose p99, for two sources from one mixture, is within the budget."""
+        if self.manifest.preset == "paper":  # its restarts alone take seconds
+            return {}
         calls = {"none": self._usual_call(0), "ten": self._usual_call(10)}
         none, ten = time_calls(calls, seconds=0.25).values()
         step_ms = max(ten.p50_ms - none.p50_ms, 1e-3) / 10
@@ -108,6 +112,9 @@ class Separator(Model):
         return solved
 
     def _solve_batch(self, mixtures: Array, count: int, steps: int) -> Solved:
+        if self.manifest.preset == "paper":
+            found = search(self.backend(GENERATOR), mixtures, count, self.settings.restarts, steps)
+            return Solved(*found, np.ones((len(mixtures), count, 1)), np.zeros(len(mixtures)))
         sources, filters, kind_shares = solver.solve(self, mixtures, count, steps)
         return Solved(sources, filters, kind_shares, self._familiar.strangeness(mixtures, sources))
 

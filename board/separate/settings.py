@@ -10,6 +10,7 @@ MAX_REFINE_STEPS = 100_000
 
 ESTIMATE = "estimate"
 REFINE = "refine"
+GENERATOR = "generator"  # the one graph of the `paper` preset
 FAMILIAR_MEMBER = "familiar.npz"
 
 

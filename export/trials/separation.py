@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from sigedge.board.model import Model
-from sigedge.board.separate.settings import Settings
+from sigedge.board.separate.search import search
+from sigedge.board.separate.settings import GENERATOR, Settings
+from sigedge.board.separate.tracking import standardised
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle
 from sigedge.core.errors import SigedgeError
@@ -16,19 +18,18 @@ from sigedge.core.simulate.sources import blur_and_mix, simulate_sources
 from sigedge.export.trials import Part, Trial
 
 _MIXTURES = {"calibration": 24, "held_out": 96}
+_SEARCHED_MIXTURES = 12
+_SEARCHED_STEPS = 10
 
 
 def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> Trial:
     """`recordings` hold single sources, as for training: signals, or images from 0 to 1."""
-    if bundle.manifest.preset == "paper":
-        raise SigedgeError(
-            f"{bundle.manifest.name} is for the published search, which needs torch and takes seconds. "
-            "Train with --preset edge for a model to export."
-        )
     settings, rng = Settings(**bundle.manifest.settings), np.random.default_rng(part == "held_out")
     examples = _examples(recordings, settings, part) if recordings else None
+    is_search = bundle.manifest.preset == "paper"
+    pairs = _SEARCHED_MIXTURES if is_search else _MIXTURES[part]
     cases = []
-    for count, mixtures in ((2, _MIXTURES[part]), (4, _MIXTURES[part] // 3)):
+    for count, mixtures in ((2, pairs), (4, pairs // 3)):
         if examples is None:
             sources = simulate_sources(rng, mixtures, count, settings.shape)
         else:
@@ -36,9 +37,16 @@ def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> T
         cases.append((count, sources, blur_and_mix(rng, sources)))
     name, score = ("psnr", psnr_db) if settings.is_image else ("si_sdr", si_sdr_db)
 
+    def separated(model: Model, mixtures: Array, count: int) -> Array:
+        if not is_search:
+            return model.separate(mixtures, count).sources
+        # A whole search takes minutes, and its path turns on round-off. Its first steps test the same graph.
+        ready = (mixtures if settings.is_image else standardised(mixtures)[0]).astype(np.float32)
+        return search(model.backend(GENERATOR), ready, count, 1, 0, _SEARCHED_STEPS)[0]
+
     def trial(model: Model) -> dict[str, float]:
         return {
-            f"{name}_{count}_sources": score(sources, model.separate(mixtures, count).sources)
+            f"{name}_{count}_sources": score(sources, separated(model, mixtures, count))
             for count, sources, mixtures in cases
         }
 

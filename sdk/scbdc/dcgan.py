@@ -9,14 +9,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from sigedge.board.separate.search import LATENTS
 from sigedge.board.separate.tracking import standardised
 from sigedge.core.arrays import Array
 from sigedge.sdk.scbdc.examples import Examples
 from sigedge.sdk.scbdc.network import CONVOLUTION, NORM, STRIDE, TRANSPOSED
 from sigedge.sdk.training.course import Course
 
-LATENTS = 100
 PAPER_WIDTH = 512
+PAPER_STEPS = 15_000
 _BATCH = 64
 _VALIDATION_SOURCES = 512
 
@@ -40,11 +41,15 @@ class Generator(nn.Module):
                 transposed(planes, following, 2 * stride, stride, stride // 2),
             ]
         self.layers = nn.Sequential(*layers)
+        spare = (-size % stride**3 for size in shape)
+        self.margins = [(one // 2, one - one // 2) for one in spare]  # drawn, but cropped
 
     def forward(self, latents: Tensor) -> Tensor:
-        drawn = self.layers(latents[(..., *[None] * len(self.shape))])[:, 0]
-        for axis, size in enumerate(self.shape, 1):
-            drawn = drawn.narrow(axis, (drawn.shape[axis] - size) // 2, size)
+        return self.finished(self.layers(latents[(..., *[None] * len(self.shape))]))
+
+    def finished(self, drawn: Tensor) -> Tensor:
+        kept = (slice(first, first + size) for (first, _), size in zip(self.margins, self.shape, strict=True))
+        drawn = drawn[(slice(None), 0, *kept)]
         return drawn.sigmoid() if len(self.shape) == 2 else drawn
 
 
@@ -61,7 +66,7 @@ def _discriminator(shape: tuple[int, ...], width: int) -> nn.Sequential:
 
 class PriorCourse(Course):
     validate_every_steps = 250
-    patience_validations = 60  # the paper's 15,000 iterations
+    patience_validations = PAPER_STEPS // validate_every_steps  # a GAN's score wanders
 
     def __init__(self, generator: Generator, kinds: Sequence[Examples], identity: str) -> None:
         self.generator, self.identity = generator, identity
@@ -70,7 +75,11 @@ class PriorCourse(Course):
         for layer in self._discriminator:
             if isinstance(layer, nn.Conv1d | nn.Conv2d):
                 nn.init.normal_(layer.weight, std=0.02)
-        self.optimizers = [torch.optim.Adam(one.parameters(), 2e-4, (0.5, 0.999)) for one in self.module]
+        if len(generator.shape) == 2:
+            self.module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimizers = [
+            torch.optim.Adam(one.parameters(), 2e-4, (0.5, 0.999), fused=True) for one in self.module
+        ]
         self._training_kinds, validation_kinds = zip(*(kind.split() for kind in kinds), strict=True)
         self._validation = _draw(np.random.default_rng(0), validation_kinds, _VALIDATION_SOURCES)
 

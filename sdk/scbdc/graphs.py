@@ -5,7 +5,6 @@ from torch import Tensor, nn
 
 from sigedge.board.separate.settings import MAX_SOURCES
 from sigedge.sdk.scbdc.network import Estimator, Guess
-from sigedge.sdk.scbdc.objective import map_objective
 from sigedge.sdk.scbdc.operators import Mixer, reshaped
 
 _MOMENTUM = 0.8
@@ -53,7 +52,8 @@ class _Prior(nn.Module):
 class RefineGraph(nn.Module):
     """One step of projected Nesterov descent, with the gradients written as forward operators.
 
-    Returns the objective at the point given, then the next values of the last four inputs.
+    The objective is the squared remix error, plus L2 about the estimate. Filters keep their sum and sign,
+    which makes the paper's L1 a constant. Returns it at the point given, then the next four last inputs.
     """
 
     balance: Tensor
@@ -82,7 +82,9 @@ class RefineGraph(nn.Module):
         residual = self.mixer.residual(mixtures[:, None], sources, filters)
         source_offsets, filter_offsets = sources - expected_sources, filters - expected_filters
         source_pulls, filter_pulls = source_weights * source_offsets, filter_weights * filter_offsets
-        objective = map_objective(residual, source_pulls * source_offsets, filter_pulls * filter_offsets)
+        terms = residual * residual, source_pulls * source_offsets, filter_pulls * filter_offsets
+        misfit, on_sources, on_filters = (one.flatten(1).sum(1) for one in terms)
+        objective = misfit + on_sources + on_filters
 
         source_descents, filter_descents = self.mixer.descents(residual, sources, filters)
         new_sources = self.mixer.clip(sources + source_rates * (source_descents - source_pulls))

@@ -9,6 +9,7 @@ from sigedge.board.separate.settings import MAX_SOURCES
 from sigedge.board.separate.tracking import standardised
 from sigedge.core.arrays import Array
 from sigedge.core.simulate.filters import TAPS, identity_filter, plain_filters, random_filters, remix
+from sigedge.core.simulate.sources import blur_and_mix, simulate_sources
 from sigedge.sdk.scbdc.examples import Examples
 
 _ALIKE_SHARE = 0.6  # of image mixtures, those whose sources are all of one kind
@@ -52,6 +53,13 @@ def draw_batch(rng: np.random.Generator, kinds: Sequence[Examples], counts: Arra
     noise = is_noisy * np.exp(rng.uniform(np.log(0.002), np.log(0.1 if margin else 0.03), n))
     hiss = (noise * rng.standard_normal((*shape[::-1], n), np.float32)).T
     return Batch(mixtures + hiss, places, sources, filters, chosen, noise)
+
+
+def reference_mixture(shape: tuple[int, ...]) -> Array:
+    """[1, *shape] as a graph takes it. It is simulated, since bundles hold none of the user's data."""
+    rng = np.random.default_rng(0)
+    mixtures = blur_and_mix(rng, simulate_sources(rng, 1, 2, shape))
+    return (mixtures if len(shape) == 2 else standardised(mixtures)[0]).astype(np.float32)
 
 
 def _choose_kinds(rng: np.random.Generator, kinds: Sequence[Examples], n: int) -> Array:

@@ -9,7 +9,7 @@ from torch.nn import functional
 from sigedge.board.separate.settings import MAX_SOURCES
 from sigedge.core.simulate.filters import TAPS
 
-_CONVOLVE = {1: functional.conv1d, 2: functional.conv2d}
+CONVOLVE = {1: functional.conv1d, 2: functional.conv2d}
 _CONVOLVE_TRANSPOSED = {1: functional.conv_transpose1d, 2: functional.conv_transpose2d}
 
 
@@ -67,7 +67,7 @@ class Mixer(nn.Module):
         return sources.clamp(0, 1) if len(self.shape) == 2 else sources
 
     def _shifted(self, planes: Tensor) -> Tensor:
-        shifted = _CONVOLVE[len(self.shape)](planes, self.shifts, padding=self.reach)
+        shifted = CONVOLVE[len(self.shape)](planes, self.shifts, padding=self.reach)
         return reshaped(shifted, self.tap_count, self.samples)
 
     def _taps(self, filters: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ class Mixer(nn.Module):
 
     def _correlate(self, planes: Tensor, filters: Tensor) -> Tensor:
         kernels, grouped = filters.flatten(0, 1)[:, None], planes.flatten(0, 1)[None]
-        found = _CONVOLVE[len(self.shape)](grouped, kernels, padding=self.reach, groups=len(kernels))
+        found = CONVOLVE[len(self.shape)](grouped, kernels, padding=self.reach, groups=len(kernels))
         return found.reshape(planes.shape)
 
 

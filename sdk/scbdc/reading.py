@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from sigedge.board.reading import is_journal, read_measured
 from sigedge.board.separate.images import files_in, read_images
 from sigedge.core.bundle import Contract
-from sigedge.core.recording import Recording, read
-from sigedge.core.recording.journal import measured_path
-from sigedge.core.recording.journal.layout import numbered_files
+from sigedge.core.recording import Recording
 from sigedge.sdk.scbdc.examples import Examples, Images, Signals
 from sigedge.sdk.training.datasets import shared_contract
 
@@ -22,8 +21,7 @@ def read_kinds(
     ]
     recordings: list[Recording] = []
     for path in signals:
-        is_daemons = path.is_dir() and numbered_files(path)
-        own = [read(file, **reading) for file in ([measured_path(path)] if is_daemons else files_in(path))]
+        own = [read_measured(one, **reading) for one in ([path] if is_journal(path) else files_in(path))]
         kinds.append(Signals(path.resolve().stem, [row for one in own for row in one.values], window))
         recordings += own
     # Each window is standardised, so the unit does not matter.

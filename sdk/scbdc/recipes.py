@@ -21,6 +21,7 @@ FONTS = {
     "gkai00mp.ttf": "fonts-arphic-gkai00mp",
 }
 _HELD_OUT_EVERY = 5
+_GLYPHS = 8000  # of each kind
 _GLYPH_WEIGHT = 0.2  # beside 1 for the user's examples
 
 
@@ -33,8 +34,8 @@ def simulated_kinds(recipe: str, window: int = WINDOW_SAMPLES) -> list[Examples]
             for name, make in SIGNAL_KINDS.items()
         ]
     return [
-        Images("printed", printed_characters(rng, 8000), _GLYPH_WEIGHT),
-        Images("occlusion", occlusions(rng, 8000, GLYPH_SHAPE), _GLYPH_WEIGHT),
+        Images("printed", printed_characters(rng, _GLYPHS), _GLYPH_WEIGHT),
+        Images("occlusion", occlusions(rng, _GLYPHS, GLYPH_SHAPE), _GLYPH_WEIGHT),
     ]
 
 

@@ -1,115 +1,80 @@
-"""The published separation: Adam on the latents of a DCGAN and on the filters, from many starts."""
-
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+"""The prior as a graph for the board's search, and the bundle that holds it."""
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
-from sigedge.board.separate.result import Solved
-from sigedge.board.separate.runner import Separator
-from sigedge.core.arrays import Array
-from sigedge.export.graph import restore_weights
-from sigedge.sdk.scbdc.dcgan import LATENTS, Generator
-from sigedge.sdk.scbdc.objective import map_objective
-from sigedge.sdk.scbdc.operators import Mixer
-
-GENERATOR = "generator"
-TRIAL_STEPS = 200
-SEARCH_STEPS = 5000
-# Per sample of the mixture. The paper gives no weights; that of the latents is Kong et al.'s.
-_LATENT_L2 = 1e-3 / LATENTS
-_FILTER_L1 = 1e-4
-_FILTER_L2 = 1e-4
-_STARTS_AT_ONCE = 64
+from sigedge.board.backends.base import GraphOpener
+from sigedge.board.loading import on_cpu
+from sigedge.board.model import Model
+from sigedge.board.separate.search import LATENTS, Slopes, starts
+from sigedge.board.separate.settings import GENERATOR, MAX_BATCH, MAX_SOURCES, Settings
+from sigedge.core.bundle import Bundle, Graph, GraphInput, Manifest
+from sigedge.export.graph import GraphSource, make_bundle, restore_weights
+from sigedge.sdk.scbdc.dcgan import Generator
+from sigedge.sdk.scbdc.mixtures import reference_mixture
+from sigedge.sdk.scbdc.operators import CONVOLVE, Mixer, reshaped
 
 
-class Search:
-    def __init__(self, generator: Generator, seed: int = 0) -> None:
-        self._generator = generator.eval().requires_grad_(False)
-        self._mixer = Mixer(generator.shape)
-        self._seed = seed
+class SearchGraph(nn.Module):
+    """Returns the fields of `Slopes`, with the gradients written as forward operators."""
 
-    def run(
-        self, mixtures: Array, count: int, restarts: Sequence[int], steps: int = SEARCH_STEPS
-    ) -> list[tuple[Array, Array]]:
-        """Sources and filters for each number of `restarts`. Smaller numbers share the same first starts.
+    def __init__(self, generator: Generator) -> None:
+        super().__init__()
+        self.layers, self._finished, self._margins = generator.layers, generator.finished, generator.margins
+        self.mixer = Mixer(generator.shape)
 
-        Every start takes 200 steps, and the one with the least remix error takes `steps` more.
-        """
-        targets, starts = torch.tensor(mixtures, dtype=torch.float32)[:, None], max(restarts)
-        random = torch.Generator().manual_seed(self._seed)
-        # Each mixture has the same starts, so that its result does not depend on its neighbours.
-        latents = torch.randn(starts, count, LATENTS, generator=random)
-        filters = 0.1 * torch.randn(starts, count, *self._mixer.taps, generator=random)
-        mixture_of, start_of = torch.cartesian_prod(torch.arange(len(targets)), torch.arange(starts)).T
-        latents, filters, errors = self._descend(
-            targets[mixture_of], latents[start_of], filters[start_of], TRIAL_STEPS
-        )
+    def forward(self, mixtures: Tensor, latents: Tensor, filters: Tensor) -> tuple[Tensor, ...]:
+        shape, count = self.mixer.shape, latents.shape[1]
+        outputs = [reshaped(latents, LATENTS, *[1] * len(shape))]
+        for layer in self.layers:
+            outputs.append(layer(outputs[-1]))
+        drawn = self._finished(outputs[-1])
+        sources = reshaped(drawn, count, *shape)
+        placed = torch.cat([sources, 0 * sources], 1)[:, :MAX_SOURCES]
+        residual = self.mixer.residual(mixtures[:, None], placed, filters)
+        in_sources, in_filters = self.mixer.descents(residual * (2 / self.mixer.samples), placed, filters)
 
-        errors, firsts = errors.reshape(-1, starts), starts * torch.arange(len(targets))
-        winners = torch.stack([firsts + errors[:, :number].argmin(1) for number in restarts])
-        distinct, back = winners.unique(return_inverse=True)
-        latents, filters, _ = self._descend(
-            targets[mixture_of[distinct]], latents[distinct], filters[distinct], steps
-        )
-        sources, filters = self._sources(latents), self._scaled(filters)
-        return [(sources[chosen].numpy(), filters[chosen].numpy()) for chosen in back]
-
-    def _descend(self, targets: Tensor, latents: Tensor, filters: Tensor, steps: int) -> tuple[Tensor, ...]:
-        """The latents and filters after `steps`, and their squared remix errors."""
-        batches = zip(*(one.split(_STARTS_AT_ONCE) for one in (targets, latents, filters)), strict=True)
-        return tuple(
-            map(
-                torch.cat,
-                zip(*(self._descend_batch(one[0], one[1], one[2], steps) for one in batches), strict=True),
-            )
-        )
-
-    @torch.enable_grad()
-    def _descend_batch(
-        self, targets: Tensor, latents: Tensor, filters: Tensor, steps: int
-    ) -> tuple[Tensor, ...]:
-        latents, filters = latents.clone().requires_grad_(), filters.clone().requires_grad_()
-        optimizer, samples = torch.optim.Adam([latents, filters], lr=0.01, fused=True), targets[0].numel()
-        for _ in range(steps):
-            penalties = _LATENT_L2 * latents**2, _FILTER_L1 * filters.abs() + _FILTER_L2 * filters**2
-            objective = map_objective(
-                self._residual(targets, latents, filters), *(samples * one for one in penalties)
-            )
-            optimizer.zero_grad()
-            objective.sum().backward()
-            optimizer.step()
-        latents, filters = latents.detach(), filters.detach()
-        return latents, filters, self._residual(targets, latents, filters).square().flatten(1).sum(1)
-
-    def _residual(self, targets: Tensor, latents: Tensor, filters: Tensor) -> Tensor:
-        return self._mixer.residual(targets, self._sources(latents), self._scaled(filters))
-
-    def _sources(self, latents: Tensor) -> Tensor:
-        return self._generator(latents.flatten(0, 1)).unflatten(0, latents.shape[:2])
-
-    def _scaled(self, filters: Tensor) -> Tensor:
-        """The prior fixes the scale of an image. That of a signal is fixed by taps that sum to one."""
-        return (
-            filters if filters.ndim == 4 else filters + (1 - filters.sum(2, keepdim=True)) / filters.shape[2]
-        )
+        descent = reshaped(in_sources[:, :count], *shape)
+        descent = descent * drawn * (1 - drawn) if len(shape) == 2 else descent
+        descent = functional.pad(descent[:, None], [size for pair in self._margins[::-1] for size in pair])
+        for layer, output in zip(self.layers[::-1], outputs[:0:-1], strict=True):
+            descent = _pulled_back(layer, output, descent)
+        errors = reshaped(residual * residual, self.mixer.samples).mean(1)
+        return sources, errors, reshaped(descent, count, LATENTS), in_filters
 
 
-class PaperSeparator(Separator):
-    """Runs a `paper` bundle, with torch. `refine_steps` counts the steps of the best start."""
+def _pulled_back(layer: nn.Module, output: Tensor, descent: Tensor) -> Tensor:
+    """A gradient in the layer's output, as one in its input."""
+    axes = output.ndim - 2
+    if isinstance(layer, nn.ConvTranspose1d | nn.ConvTranspose2d):
+        return CONVOLVE[axes](descent, layer.weight, None, layer.stride, layer.padding)
+    if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d) and layer.running_var is not None:
+        return descent * (layer.weight / (layer.running_var + layer.eps).sqrt()).reshape(-1, *[1] * axes)
+    return descent * output.sign()  # of a ReLU
 
-    @cached_property
-    def search(self) -> Search:
-        generator = Generator(self.settings.shape, self.manifest.network["width"])
-        restore_weights(generator, self.bundle.graph(GENERATOR))
-        return Search(generator)
 
-    def budget_settings(self, budget_ms: float) -> dict[str, Any]:
-        return {}
+def search_bundle(generator: Generator, manifest: Manifest) -> Bundle:
+    start = starts(1, 2, len(generator.shape))
+    example = {"mixtures": reference_mixture(generator.shape), **start._asdict()}
+    example["latents"] /= np.std(start.latents)
+    largest = {name: (MAX_BATCH, *one.shape[1:]) for name, one in example.items()}
+    largest["latents"] = (MAX_BATCH, MAX_SOURCES, LATENTS)
+    inputs = tuple(
+        GraphInput(name=name, smallest=one.shape, usual=one.shape, largest=largest[name])
+        for name, one in example.items()
+    )
+    # In FP16 the gradients would underflow.
+    graph = Graph(inputs=inputs, outputs=Slopes._fields, full_precision_scopes=("",))
+    return make_bundle(manifest, {GENERATOR: GraphSource(SearchGraph(generator), graph, example)})
 
-    def _solve_batch(self, mixtures: Array, count: int, steps: int) -> Solved:
-        sources, filters = self.search.run(mixtures, count, [self.settings.restarts], steps)[0]
-        return Solved(sources, filters, np.ones((len(mixtures), count, 1)), np.zeros(len(mixtures)))
+
+def open_bare_prior(bundle: Bundle, open_graph: GraphOpener, threads: int) -> Model:
+    """Runs a stored bundle of the runner `search`, whose graph is the generator without its gradients."""
+    generator = Generator(Settings(**bundle.manifest.settings).shape, bundle.manifest.network["width"])
+    restore_weights(generator, bundle.graph(GENERATOR))
+    return on_cpu(search_bundle(generator, bundle.updated(runner="separator").manifest), threads)
+
+
+PaperSeparator = open_bare_prior  # the name in board/registry.py

@@ -11,28 +11,28 @@ from sigedge.board.model import Model
 from sigedge.board.separate import solver
 from sigedge.board.separate.familiarity import Familiar, outlines
 from sigedge.board.separate.result import remix_snr_db
+from sigedge.board.separate.search import SEARCH_STEPS
 from sigedge.board.separate.settings import (
     ESTIMATE,
     FAMILIAR_MEMBER,
+    GENERATOR,
     MAX_BATCH,
     REFINE,
     SOURCE_COUNTS,
     Settings,
 )
-from sigedge.board.separate.tracking import standardised
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle, Contract, Graph, GraphInput, Manifest, pack_arrays
 from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.separation import even_split, psnr_db, si_sdr_gain_db
-from sigedge.core.simulate.sources import blur_and_mix, simulate_sources
 from sigedge.export.graph import GraphSource, TorchBackend, make_bundle, restore_weights
 from sigedge.sdk.scbdc.course import SeparatorCourse
-from sigedge.sdk.scbdc.dcgan import LATENTS, PAPER_WIDTH, Generator, PriorCourse
+from sigedge.sdk.scbdc.dcgan import PAPER_WIDTH, Generator, PriorCourse
 from sigedge.sdk.scbdc.examples import Examples, checked_kinds, fingerprint
 from sigedge.sdk.scbdc.graphs import EstimateGraph, RefineGraph
-from sigedge.sdk.scbdc.mixtures import draw_batch
+from sigedge.sdk.scbdc.mixtures import draw_batch, reference_mixture
 from sigedge.sdk.scbdc.network import Estimator
-from sigedge.sdk.scbdc.search import GENERATOR, SEARCH_STEPS
+from sigedge.sdk.scbdc.search import search_bundle
 from sigedge.sdk.training.loop import Plan, fit
 
 EDGE_WIDTH = {1: 16, 2: 24}  # by the number of axes
@@ -80,7 +80,7 @@ def train_separator(
     manifest = Manifest(
         name="scbdc",
         task="separate",
-        runner="search" if is_paper else "separator",
+        runner="separator",
         method="scbdc",
         preset=preset,
         contract=contract,
@@ -114,10 +114,7 @@ def _prior_bundle(generator: Generator, manifest: Manifest, restarts: int) -> Bu
         least_remix_db=_PAPER_LEAST_REMIX_DB,
         restarts=restarts,
     )
-    latents = {"latents": np.random.default_rng(0).standard_normal((1, LATENTS), np.float32)}
-    bundle = make_bundle(
-        manifest, {GENERATOR: GraphSource(generator, _graph(latents, ("sources",), ()), latents)}
-    )
+    bundle = search_bundle(generator, manifest)
     return bundle.updated(
         settings=settings.model_dump(), scores={"prior_db": manifest.training["validation_db"]}
     )
@@ -167,9 +164,7 @@ def _scores(sources: Array, found: Array, mixtures: Array) -> dict[str, float]:
 
 
 def _graph_sources(estimate: EstimateGraph, shape: tuple[int, ...]) -> dict[str, GraphSource]:
-    rng = np.random.default_rng(0)
-    mixtures = blur_and_mix(rng, simulate_sources(rng, 1, 2, shape))
-    mixtures = (mixtures if len(shape) == 2 else standardised(mixtures)[0]).astype(np.float32)
+    mixtures = reference_mixture(shape)
     asked = {"mixtures": mixtures, "places": solver.places_for(1, 2)}
     stepped = solver.first_step_inputs(mixtures, solver.estimate(TorchBackend(estimate), mixtures, 2))
     step_outputs = ("objective", *(f"next_{name}" for name in solver.STATE_INPUTS))

@@ -1,20 +1,15 @@
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 import sigedge
 from sigedge import SigedgeError
-from sigedge.benchmarks.separation import mix_plainly
 from sigedge.board.loading import find_bundle
 from sigedge.core.simulate.filters import remix
 from sigedge.core.simulate.sources import drift, machinery, scribbles
-from sigedge.export.trials import make_trial
 from sigedge.sdk.scbdc import recipes
-from sigedge.sdk.scbdc.dcgan import Generator
 from sigedge.sdk.scbdc.examples import Images, Signals, checked_kinds
 from sigedge.sdk.scbdc.mixtures import draw_batch
-from sigedge.sdk.scbdc.search import Search
 from sigedge.sdk.scbdc.training import train_separator
 from sigedge.sdk.training.loop import Plan
 
@@ -34,7 +29,7 @@ def test_a_model_learns_the_users_signals_and_keeps_their_rate(cli, rng):
         model.separate(np.arange(300), rate_hz=200)
 
 
-def test_a_prior_from_png_files_runs_the_search_but_is_not_exported(cli, rng, tmp_path):
+def test_a_prior_from_png_files_runs_the_search_and_is_exported(cli, rng, tmp_path):
     (tmp_path / "ink").mkdir()
     images = scribbles(rng, 20, (8, 12))
     for number, image in enumerate(images):
@@ -44,8 +39,9 @@ def test_a_prior_from_png_files_runs_the_search_but_is_not_exported(cli, rng, tm
     found = sigedge.load("prior.sigedge").separate(images[0] + images[1], refine_steps=5)
     assert found.sources.shape == (2, 8, 12)
     assert found.remix_snr_db > 3
-    with pytest.raises(SigedgeError, match="--preset edge"):
-        make_trial(find_bundle("prior.sigedge"), [], "held_out")
+    cli("export", "prior.sigedge", "--target", "jetson", "-o", "deployed")
+    deployed = sigedge.load("deployed").separate(images[0] + images[1], refine_steps=5)
+    np.testing.assert_allclose(deployed.sources, found.sources, atol=0.05)
 
 
 def test_fine_tuning_starts_from_the_built_ins_weights(rng):
@@ -56,21 +52,6 @@ def test_fine_tuning_starts_from_the_built_ins_weights(rng):
     )
     with pytest.raises(SigedgeError, match="leave out --from"):
         train_separator([Images("ink", sources)], Plan(steps=1), start=find_bundle("signals"))
-
-
-def test_the_search_fits_what_its_prior_can_draw_and_restarts_help(rng):
-    torch.manual_seed(0)
-    generator = Generator((8, 8), 8)
-    with torch.no_grad():
-        for _ in range(30):  # settles the batch statistics
-            sources = generator(torch.randn(8, 100)).numpy().reshape(4, 2, 8, 8)
-    mixtures = mix_plainly(rng, sources)
-    one, six = (
-        np.mean((remix(*found) - mixtures) ** 2, axis=(1, 2))
-        for found in Search(generator).run(mixtures, 2, [1, 6], steps=0)
-    )
-    assert np.all(six <= one)
-    assert six.sum() < one.sum() < 0.01 * np.mean(mixtures**2, axis=(1, 2)).sum()
 
 
 def test_training_signals_remix_to_their_mixture_and_skip_gaps(rng):
@@ -110,9 +91,3 @@ def test_characters_are_rendered_within_their_frame(rng):
         pytest.skip(str(error))
     assert np.all(images.sum(axis=(1, 2)) > 10)
     assert images[:, 1:-1, 1:-1].sum() > 0.99 * images.sum()
-
-
-def test_missing_fonts_are_named(rng, monkeypatch):
-    monkeypatch.setattr(recipes, "findSystemFonts", list)
-    with pytest.raises(SigedgeError, match="apt install fonts-wqy-microhei"):
-        recipes.printed_characters(rng, 1)

@@ -47,10 +47,10 @@ def signals(model: str, data: Path | None, variable: str | None, mixtures: int) 
     """SI-SDR gain in dB on mixtures of signals."""
     from sigedge.benchmarks.separation import score_signals
     from sigedge.board.loading import load
+    from sigedge.board.reading import read_measured
     from sigedge.board.separate.images import files_in
-    from sigedge.core.recording import read
 
-    recordings = [read(path, variable=variable) for path in files_in(data)] if data else []
+    recordings = [read_measured(path, variable=variable) for path in files_in(data)] if data else []
     _print_scores(score_signals(load(model), recordings, mixtures))
 
 
@@ -61,12 +61,14 @@ def signals(model: str, data: Path | None, variable: str | None, mixtures: int) 
 @click.option("--steps", type=click.IntRange(0), default=5000, help="Of the best start, after the first 200.")
 def paper(prior: str, model: str, mixtures: int, steps: int) -> None:
     """The paper's four sources, characters and occlusions, with 1, 15 and 50 restarts."""
-    from sigedge.benchmarks.separation_search import four_sources
+    from sigedge.benchmarks.separation_search import PUBLISHED_PSNR_DB, four_sources
     from sigedge.board.loading import load
 
-    outcomes = four_sources(load(prior, 1), load(model, 1), mixtures, steps)
-    rows = [(one.method, f"{one.psnr_db:.1f}", f"{one.cross_correlation:.2f}") for one in outcomes]
-    print_table(("method", "PSNR, dB", "cross-correlation"), [*rows, ("published", "10.4", "")])
+    outcomes = four_sources(load(prior), load(model), mixtures, steps)
+    rows = [(name, f"{one.psnr_db:.1f}", f"{one.cross_correlation:.2f}") for name, one in outcomes.items()]
+    print_table(
+        ("method", "PSNR, dB", "cross-correlation"), [*rows, ("published", f"{PUBLISHED_PSNR_DB}", "")]
+    )
 
 
 @command.command()
