@@ -1,12 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
+DEMO_MINUTES ?= 1
 BIN := $(VENV)/bin
 
 .PHONY: demo test lint
 
 demo: $(VENV)/.sdk-installed
 	rm -rf demo-output
-	$(BIN)/sigedge demo -o demo-output
+	$(BIN)/sigedge demo -o demo-output --minutes $(DEMO_MINUTES)
 
 # One thread a worker: the workers already fill the cores.
 test: $(VENV)/.dev-installed

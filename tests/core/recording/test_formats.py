@@ -195,6 +195,7 @@ def test_raw_binary(rng):
     assert_array_equal(read("a.bin", dtype=">i2", channels=2).values, codes.T)
     for options, cause in [
         ({}, "--dtype"),
+        ({"channels": 2}, "type too"),
         ({"dtype": "int9"}, "int9"),
         ({"dtype": "f8", "channels": 7}, "whole"),
     ]:

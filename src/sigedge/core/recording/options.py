@@ -31,5 +31,7 @@ class Options:
             raise SigedgeError("A spectrum has no sample rate. Leave out --rate or --kind.")
         if self.decimal not in (None, ".", ","):
             raise SigedgeError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        if self.channels is not None and self.dtype is None:
+            raise SigedgeError("--raw-channels is for raw binary. Give its type too, with --dtype.")
         if self.channels is not None and self.channels < 1:
             raise SigedgeError(f"The number of channels must be at least 1, not {self.channels}.")
