@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sigedge.board.daemon.continuity import Continuity, Run
@@ -26,9 +26,8 @@ def clock_offset_s() -> float:
 
 class Acquisition:
     def __init__(
-        self, source: Source, tally: Tally, deliver: Callable[[Block], None], gather_s: float
+        self, source: Source, tally: Tally, deliver: Callable[[Block], None], after_read: Callable[[], None]
     ) -> None:
-        """A source that trickles is read once in `gather_s`, as a read costs the same whatever it brings."""
         self.tried_opening = threading.Event()
         self.stopping = threading.Event()
         self.beat_s = time.monotonic()
@@ -38,7 +37,7 @@ class Acquisition:
         self._offset_s = clock_offset_s()
         self._heard_s = time.monotonic()
         self._patience_s = _SILENT_S
-        self._damaged, self._gather_s = 0, gather_s
+        self._damaged, self._after_read = 0, after_read
 
     def run(self) -> None:
         """Until the data ends or `stopping` is set."""
@@ -72,44 +71,34 @@ class Acquisition:
                 raise
             finally:
                 self._take(self._source.rest())
-                self._send(self.continuity.release())
+                self._send([*self.continuity.release()])
         finally:
             self._source.close()
 
     def _read_until_stopped(self) -> None:
-        unwatched_s = 0.0
         while not self.stopping.is_set():
-            asked_s = time.monotonic()
-            arrived = self._source.read()
-            read_s = time.monotonic()
-            # What was waiting already counts as having come when the wait began.
-            size_bytes = self._take(arrived, unwatched_s if read_s - asked_s < self._gather_s / 2 else 0)
-            unwatched_s = 0.0
-            if 0 < size_bytes < self._source.small_read_bytes and read_s - asked_s < self._gather_s:
-                time.sleep(self._gather_s)
-                unwatched_s = time.monotonic() - read_s
+            self._take(self._source.read())
             self._watch_silence()
+            self._after_read()
         # What the device sent before the stop may still be in the system's buffers.
         deadline_s = time.monotonic() + _DRAIN_S
         while self._source.live and time.monotonic() < deadline_s:
             self._take(self._source.read())
 
-    def _take(self, arrived: Frames | Sequence[Frames] | None, waited_s: float = 0) -> int:
-        """Returns the bytes of the values."""
+    def _take(self, arrived: Frames | Sequence[Frames] | None) -> None:
         self.beat_s = now_s = time.monotonic()
-        size_bytes = 0
-        for frames in [arrived] if isinstance(arrived, Frames) else arrived or ():
-            if len(frames.values):
-                frames = self._checked(frames)
-                self._send(self.continuity.add(frames, frames.arrived_s or now_s - waited_s), frames.time_s)
-                size_bytes += frames.values.nbytes
-        self._send(self.continuity.release(now_s))
+        pieces = [arrived] if isinstance(arrived, Frames) else arrived or ()
+        runs = [
+            run
+            for frames in [self._checked(frames) for frames in pieces if len(frames.values)]
+            for run in self.continuity.add(frames, frames.arrived_s or now_s)
+        ]
+        self._send([*runs, *self.continuity.release(now_s)])
         if (damaged := self._source.damaged + self.continuity.discarded) > self._damaged:
             self._tally.count("damaged_inputs", damaged - self._damaged)
             self._damaged = damaged
             text = self._source.last_damage or "Some packets were late, repeated or wrongly numbered."
             self._tally.report("damage", text, RECENT_S)
-        return size_bytes
 
     def _checked(self, frames: Frames) -> Frames:
         values = real_array(frames.values)
@@ -119,11 +108,13 @@ class Acquisition:
             raise SigedgeError(f"It gave the shape {values.shape}, which is not [frames, channels].")
         return replace(frames, values=values.copy())  # a driver may fill the same buffer again
 
-    def _send(self, runs: Iterable[Run], time_s: float | None = None) -> None:
-        for first, values, lost, flags, arrived_s in runs:
+    def _send(self, runs: Sequence[Run]) -> None:
+        # Of the frames that came in one read, the last has the time of its arrival.
+        last_frames = {run.arrived_s: run.first + len(run.values) - 1 for run in runs}
+        for first, values, lost, flags, arrived_s, time_s in runs:
             assert self._signal
             rate_hz = self._signal.rate_hz
-            span_s = (len(values) - 1) / rate_hz if rate_hz else 0
+            span_s = (last_frames[arrived_s] - first) / rate_hz if rate_hz else 0
             if time_s is None and self._clock_jumped():
                 flags |= Flag.CLOCK_JUMP
             start_s = arrived_s - span_s + self._offset_s if time_s is None else time_s

@@ -24,6 +24,7 @@ class Run(NamedTuple):
     lost: int  # just before them
     flags: Flag
     arrived_s: float
+    time_s: float | None = None  # of the first, where the source knows it
 
 
 class _Packets(NamedTuple):
@@ -54,16 +55,7 @@ class Continuity:
         self._last_stamp = np.nan
 
     def add(self, frames: Frames, arrived_s: float) -> Iterator[Run]:
-        marks = self._usable_marks(frames)
-        self.sees_losses = marks is not None or self._source.knows_losses
-        if marks is None:
-            yield from self.release()
-            yield self._unmarked(frames, arrived_s)
-            return
-        packets = _Packets(frames.values.reshape(len(marks), -1, frames.values.shape[1]), marks, arrived_s)
-        jumps = ~self._follows(self._distance(marks[:-1], marks[1:], packets)) if len(marks) > 1 else []
-        for start, stop in pairwise([0, *(np.flatnonzero(jumps) + 1).tolist(), len(marks)]):
-            yield from self._add_consecutive(packets.part(start, stop))
+        return (run._replace(time_s=frames.time_s) for run in self._runs(frames, arrived_s))
 
     def release(self, now_s: float = np.inf) -> Iterator[Run]:
         """The packet held after a jump, if it has waited too long for the next."""
@@ -74,9 +66,25 @@ class Continuity:
                 held, self._held = self._held, None
                 yield self._after_jump(held)
 
+    def frames_before(self, frame: int) -> int:
+        """How many must still come before that one. After an interruption, some may never."""
+        return 0 if self._was_away else frame - self._next
+
     def interrupt(self) -> None:
         """The connection has ended."""
         self._was_away = self._source.live and self._next > 0
+
+    def _runs(self, frames: Frames, arrived_s: float) -> Iterator[Run]:
+        marks = self._usable_marks(frames)
+        self.sees_losses = marks is not None or self._source.knows_losses
+        if marks is None:
+            yield from self.release()
+            yield self._unmarked(frames, arrived_s)
+            return
+        packets = _Packets(frames.values.reshape(len(marks), -1, frames.values.shape[1]), marks, arrived_s)
+        jumps = ~self._follows(self._distance(marks[:-1], marks[1:], packets)) if len(marks) > 1 else []
+        for start, stop in pairwise([0, *(np.flatnonzero(jumps) + 1).tolist(), len(marks)]):
+            yield from self._add_consecutive(packets.part(start, stop))
 
     def _usable_marks(self, frames: Frames) -> Array | None:
         if frames.marks is None:

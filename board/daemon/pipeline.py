@@ -24,7 +24,8 @@ from sigedge.core.errors import SigedgeError
 _BATCH_BYTES = 1 << 18
 _WAITING_QUEUE_BYTES = 1 << 20  # a source that can wait needs no more
 _TICK_S = 0.1
-_LONGEST_GATHER_MS = 2.5
+_LONGEST_NAP_MS = 2.5
+_STORED_AFTER_S = 3.0  # by then what was read is in the sinks' files
 
 
 class Pipeline:
@@ -39,15 +40,19 @@ class Pipeline:
             if self.source.mark_tick_s and not self.source.signal.rate_hz:
                 raise SigedgeError("Finding losses by timestamps needs the rate. Give rate_hz.")
         self.delay_frames = self._warm(method)
+        self.acquisition = Acquisition(self.source, self.tally, self._deliver, self._commit)
+        patience = self.acquisition.stopping if self.source.waits_for_room else None
+        context = Context(self.tally, self.source.live, method.task, patience)
         self.sinks: list[Sink] = []
         for number, settings in enumerate(config.sinks, 1):
             with blaming(f"{config.key}.sinks[{number}]"):
-                context = Context(self.tally, self.source.live, method.task)
                 self.sinks.append(sink_class(settings.type)(settings, context))
         self.queue = BlockQueue(1e6 * self.settings.queue_mb if self.source.live else _WAITING_QUEUE_BYTES)
         self.processor = Processor(method, self.tally, self._emit)
-        gather_s = min(_LONGEST_GATHER_MS, (self.settings.budget_ms or math.inf) / 8) / 1e3
-        self.acquisition = Acquisition(self.source, self.tally, self._deliver, gather_s)
+        self.source.pace(
+            min(_LONGEST_NAP_MS, (self.settings.budget_ms or math.inf) / 8) / 1e3,
+            lambda: self.acquisition.continuity.frames_before(self.processor.due_frame),
+        )
         self.failed = False
         self._beat_s = time.monotonic()
         self._swaps: SimpleQueue[Method] = SimpleQueue()
@@ -60,7 +65,9 @@ class Pipeline:
 
     @property
     def stalled_s(self) -> float:
-        """For how long one of its threads has been stuck in a call."""
+        """For how long one of its threads has been stuck in a call. Waiting for room is not that."""
+        if self._waits_for_room:
+            return 0.0
         beats_s = [self._beat_s] if self.is_running else []
         beats_s += [self.acquisition.beat_s] if self._acquirer.is_alive() else []
         return max((time.monotonic() - beat_s for beat_s in beats_s), default=0.0)
@@ -96,6 +103,18 @@ class Pipeline:
             method.close()
             raise
         self._swaps.put(method)
+
+    @property
+    def _waits_for_room(self) -> bool:
+        return any(sink.waits_for_room for sink in self.sinks)
+
+    def _commit(self, older_than_s: float = _STORED_AFTER_S) -> None:
+        try:
+            if not self._waits_for_room:
+                self.source.commit(older_than_s)
+        except OSError as error:
+            text = f"Cannot note which input is stored, so a restart would repeat some: {error.strerror}."
+            self.tally.report("commit", text, RECENT_S)
 
     def _warm(self, method: Method) -> int:
         signal = self.source.signal
@@ -138,9 +157,10 @@ class Pipeline:
             for sink in self.sinks:
                 sink.close()
             self.processor.method.close()
+        self._commit(0)
 
     def _step(self) -> None:
-        blocks = self.queue.take(_TICK_S, _BATCH_BYTES)
+        blocks = self.queue.take(_TICK_S, _BATCH_BYTES if self.source.live else _WAITING_QUEUE_BYTES)
         self._beat_s = time.monotonic()
         while not self._swaps.empty():
             self.processor.swap(self._swaps.get())

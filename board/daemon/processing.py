@@ -34,6 +34,12 @@ class Processor:
         self._restart = Flag.NONE
         self._waiting_since_s = self._retry_at_s = 0.0
 
+    @property
+    def due_frame(self) -> int:
+        """No result comes until all frames before this one have. Any thread may ask."""
+        stage = self.stage
+        return self._finished + stage.result_frames if stage and self._latest else 0
+
     def process(self, block: Block, passes: bool) -> None:
         """If the model fails, the block is passed raw, or unless `passes`, dropped."""
         if time.monotonic() >= self._retry_at_s and self._guarded(lambda: self._push(block)):

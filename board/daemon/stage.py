@@ -34,6 +34,7 @@ class Stage:
         self, raw: Signal, model: Model | None, calibration: Calibration | None, options: dict[str, Any]
     ) -> None:
         self.delay_frames = 0
+        self.result_frames = 0  # the next result needs that many frames from its first; 0 if unknown
         self.period_frames = 1  # a stream of images must start on a multiple of this
         self.stream: Any = None
         self._steps: list[_Step] = []
@@ -79,7 +80,12 @@ class Stage:
     def _pieces(self, values: Array) -> list[Piece]:
         if not len(values):
             return []
-        return _packets(self.stream.push(values)) if self.compresses else [Piece(len(values), values)]
+        if not self.compresses:
+            return [Piece(len(values), values)]
+        packets = _packets(self.stream.push(values))
+        if packets and not self._steps:
+            self.result_frames = packets[0].frames
+        return packets
 
     def _check(self, model: Model | None, calibration: Calibration | None) -> None:
         raw = self._raw
@@ -110,6 +116,8 @@ class Stage:
         else:
             self.stream = model.stream(channels=raw.width, rate_hz=raw.rate_hz, **options)
             self._add_series(self.stream)
+            if len(self._steps) == 1 and "calibration" not in options:  # hops in series need not line up
+                self.result_frames = self.delay_frames + (self.signal.task == "separate")
         if self.signal.task == "separate":
             self._name_sources(self.stream.names)
             if len(model.manifest.settings["shape"]) > 1:

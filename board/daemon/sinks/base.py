@@ -1,5 +1,6 @@
 """What every sink is."""
 
+import threading
 import time
 import uuid
 from abc import ABC, abstractmethod
@@ -18,6 +19,7 @@ class Context(NamedTuple):
     tally: Tally
     live: bool  # if so, `send` must never wait
     task: str
+    retries_until: threading.Event | None  # with it, what cannot be stored is tried again until it is set
 
 
 class Sink(ABC):
@@ -32,6 +34,11 @@ class Sink(ABC):
 
     def __init__(self, settings: Any, context: Context) -> None:
         self.settings, self.context = settings, context
+
+    @property
+    def waits_for_room(self) -> bool:
+        """Whether it is trying to store something again, or has been stopped while it was."""
+        return False
 
     @abstractmethod
     def open(self) -> None: ...

@@ -45,6 +45,10 @@ class FileSink(Sink):
         self._earlier: Block | None = None  # the last block of the run before
         self._has_input = False
 
+    @property
+    def waits_for_room(self) -> bool:
+        return any(writer.waits_for_room for writer in self._writers)
+
     def open(self) -> None:
         folder = self.settings.directory
         try:

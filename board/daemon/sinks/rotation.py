@@ -1,5 +1,6 @@
 """The thread that writes one folder's files."""
 
+import math
 import os
 import threading
 import time
@@ -20,7 +21,7 @@ from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
 from sigedge.core.storage import whole_file
 
-_WRITE_EVERY_S, _SYNC_EVERY_S = 0.2, 1.0
+_WRITE_EVERY_S, _SYNC_EVERY_S, _RETRY_S = 0.15, 1.0, 0.5
 _WRITE_BYTES = 1 << 19
 
 
@@ -38,8 +39,9 @@ class RotatingWriter:
 
     def __init__(self, folder: Path, rotation: Rotation, context: Context) -> None:
         self.folder = folder
+        self.waits_for_room, self._retries_until = False, context.retries_until
         self._rotation, self._tally, self._waits = rotation, context.tally, not context.live
-        self._largest_bytes = min(1e6 * rotation.rotate_mb, 1e9 * (rotation.keep_gb or 1e9) / 4)
+        self._largest_bytes = min(1e6 * rotation.rotate_mb, 1e9 * (rotation.keep_gb or math.inf) / 4)
         self._queue = BlockQueue(1e6 * rotation.queue_mb)
         self._thread = threading.Thread(target=self._run, name=f"{self._tally.name} files", daemon=True)
         self._file: BinaryIO | None = None
@@ -81,18 +83,27 @@ class RotatingWriter:
         flags = self._next_flags | (Flag.GAP if blocks[0].first > self._written_stop else Flag.NONE)
         blocks[0] = replace(blocks[0], flags=blocks[0].flags | flags)
         data = b"".join(block_bytes(block, self._offset) for block in blocks)
+        # What follows a loss stays unwritten too, since a restart brings all of it again.
+        has_given_up = self.waits_for_room
+        while has_given_up or not self._write(blocks[0], data):
+            self.waits_for_room = self._retries_until is not None
+            if not self._retries_until or self._retries_until.wait(_RETRY_S):
+                self._tally.count("undelivered_frames", sum(block.frames for block in blocks))
+                return
+        self.waits_for_room, self._next_flags, self._written_stop = False, Flag.NONE, blocks[-1].stop
+
+    def _write(self, first: Block, data: bytes) -> bool:
         try:
-            if self._file and self._goes_on(self._file, blocks[0].signal):
+            if self._file and self._goes_on(self._file, first.signal):
                 self._append(self._file, data)
             else:
-                self._begin_file(blocks[0], data)
+                self._begin_file(first, data)
         except (OSError, SigedgeError) as error:
             self._close_file()
-            self._tally.count("undelivered_frames", sum(block.frames for block in blocks))
             self._report(error)
-        else:
-            self._next_flags, self._written_stop = Flag.NONE, blocks[-1].stop
-            self._tally.clear(str(self.folder), f"{self.folder} can be written again.")
+            return False
+        self._tally.clear(str(self.folder), f"{self.folder} can be written again.")
+        return True
 
     def _goes_on(self, file: BinaryIO, signal: Signal) -> bool:
         is_young = time.monotonic() - self._opened_s < self._rotation.rotate_s
@@ -126,12 +137,10 @@ class RotatingWriter:
         rotation = self._rotation
         if not (rotation.keep_gb or rotation.keep_files) or not self.folder.is_dir():
             return
+        most_bytes, most_files = 1e9 * (rotation.keep_gb or math.inf), rotation.keep_files or math.inf
         for count, (_, path) in enumerate(reversed(numbered_files(self.folder)), 2):
             size_bytes += path.stat().st_size
-            is_over = size_bytes > 1e9 * (rotation.keep_gb or size_bytes) or count > (
-                rotation.keep_files or count
-            )
-            if is_over and count > 2:
+            if count > 2 and (size_bytes > most_bytes or count > most_files):
                 path.unlink()
 
     def _sync(self, every_s: float) -> None:
@@ -151,4 +160,5 @@ class RotatingWriter:
 
     def _report(self, error: Exception) -> None:
         cause = getattr(error.__cause__ or error, "strerror", None) or error
-        self._tally.report(str(self.folder), f"Cannot write into {self.folder}, so frames are lost: {cause}.")
+        fate = "the source waits" if self._retries_until else "frames are lost"
+        self._tally.report(str(self.folder), f"Cannot write into {self.folder}, so {fate}: {cause}.")

@@ -1,7 +1,7 @@
 """What every source is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -60,7 +60,7 @@ class Source(ABC):
     timed = True  # whether frames come at the pace of a sensor, so that their latency means something
     ordered = True  # False where packets can overtake each other
     knows_losses = False  # True where `Frames.lost` is complete without marks
-    small_read_bytes = 0  # after fewer bytes of values, the next read waits a little, as it then gets more
+    waits_for_room = False  # whether a full disk holds it up, where otherwise frames are lost
     dtype: np.dtype[Any] = np.dtype(np.float64)  # for warming the model
     mark_bits = 64  # marks wrap round at 2 ** mark_bits
     mark_step = 1  # by how much a counter rises from one mark to the next
@@ -75,7 +75,10 @@ class Source(ABC):
         width = getattr(settings, "channels", 0)
         self.signal = Signal(settings.kind or kind or "time", width, settings.rate_hz, settings.names, units)
 
-    def open(self) -> None:  # noqa: B027 - some sources have nothing to open
+    def pace(self, longest_nap_s: float, missing_frames: Callable[[], int]) -> None:  # noqa: B027 - optional
+        """Told once: how long `read` may look away, and how many frames the next result lacks at any time."""
+
+    def open(self) -> None:  # noqa: B027
         """Connect. Raise OSError while the device is away."""
 
     @abstractmethod
@@ -85,6 +88,9 @@ class Source(ABC):
     def rest(self) -> Sequence[Frames]:
         """Whatever is held back when the connection ends."""
         return []
+
+    def commit(self, older_than_s: float) -> None:  # noqa: B027
+        """The sinks have stored what was read that long ago. The last call comes from another thread."""
 
     def close(self) -> None:  # noqa: B027
         """Disconnect. Also called after an `open` that failed."""

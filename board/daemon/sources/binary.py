@@ -84,6 +84,10 @@ class BinaryParser:
             self._buffer.clear()
         return frames
 
+    def most_frames(self, data: bytes) -> int:
+        """How many frames `data` can complete."""
+        return -(-len(data) // self._size) * self._layout.frames
+
     def pause(self) -> list[Frames]:
         """The device is silent, so what has come ends with a whole packet or none."""
         return self._parse(at_border=True)

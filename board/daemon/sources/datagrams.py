@@ -9,11 +9,11 @@ from typing import Literal
 import zmq
 
 from sigedge.board.daemon.settings import LOOPBACK, HostName, Port, ZmqAddress
-from sigedge.board.daemon.sources.base import WAIT_S, Frames
+from sigedge.board.daemon.sources.base import Frames
 from sigedge.board.daemon.sources.binary import MAX_PACKET_BYTES
-from sigedge.board.daemon.sources.parsed import ParsedSource
+from sigedge.board.daemon.sources.parsed import READ_BYTES, ParsedSource
 
-_READ_BYTES, _READ_MESSAGES = 1 << 18, 1024
+_READ_MESSAGES = 1024
 _ZMQ_OPTIONS = {
     zmq.MAXMSGSIZE: MAX_PACKET_BYTES,
     zmq.TCP_KEEPALIVE: 1,
@@ -24,23 +24,21 @@ _UDP_BUFFER_BYTES = 1 << 23  # Linux caps it at net.core.rmem_max
 
 
 class _MessageSource(ParsedSource):
-    def read(self) -> list[Frames]:
+    def _receive(self) -> list[bytes]:
         messages: list[bytes] = []
         size_bytes = 0
-        if self._wait():
-            with suppress(BlockingIOError, zmq.Again):
-                while size_bytes < _READ_BYTES and len(messages) < _READ_MESSAGES:
-                    messages.append(self._receive())
-                    size_bytes += len(messages[-1])
-        return self.counted(self.parser.feed_whole(messages))
+        with suppress(BlockingIOError, zmq.Again):
+            while size_bytes < READ_BYTES and len(messages) < _READ_MESSAGES:
+                messages.append(self._next_message())
+                size_bytes += len(messages[-1])
+        return messages
+
+    def _parse(self, received: list[bytes]) -> list[Frames]:
+        return self.parser.feed_whole(received)
 
     @abstractmethod
-    def _wait(self) -> bool:
-        """Whether a message has come within WAIT_S."""
-
-    @abstractmethod
-    def _receive(self) -> bytes:
-        """The next message, without waiting."""
+    def _next_message(self) -> bytes:
+        """Without waiting."""
 
 
 class UdpSource(_MessageSource):
@@ -64,10 +62,10 @@ class UdpSource(_MessageSource):
     def close(self) -> None:
         self._socket.close()
 
-    def _wait(self) -> bool:
-        return bool(select.select([self._socket], [], [], WAIT_S)[0])
+    def _wait(self, wait_s: float) -> bool:
+        return bool(select.select([self._socket], [], [], wait_s)[0])
 
-    def _receive(self) -> bytes:
+    def _next_message(self) -> bytes:
         return self._socket.recv(65535)
 
 
@@ -100,9 +98,9 @@ class ZmqSource(_MessageSource):
     def close(self) -> None:
         self._socket.close(linger=0)
 
-    def _wait(self) -> bool:
-        return bool(self._socket.poll(int(1e3 * WAIT_S)))
+    def _wait(self, wait_s: float) -> bool:
+        return bool(self._socket.poll(int(1e3 * wait_s)))
 
-    def _receive(self) -> bytes:
+    def _next_message(self) -> bytes:
         *topic, data = self._socket.recv_multipart(zmq.NOBLOCK)
         return data if topic else data[len(self.settings.topic.encode()) :]

@@ -5,17 +5,16 @@ import select
 import socket
 from abc import abstractmethod
 from contextlib import ExitStack
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import serial
 from pydantic import PositiveInt, StringConstraints
 
 from sigedge.board.daemon.settings import LOOPBACK, ConfiguredPath, HostName, Port
 from sigedge.board.daemon.sources.base import WAIT_S, Frames
-from sigedge.board.daemon.sources.parsed import ParsedSource
+from sigedge.board.daemon.sources.parsed import READ_BYTES, ParsedSource
 from sigedge.board.journal.blocks import SignalKind
 
-_READ_BYTES = 1 << 18
 _CONNECT_S = 2.0
 _KEEPALIVE = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 2, "TCP_KEEPCNT": 3}  # a pulled cable shows in 11 s
 
@@ -30,17 +29,20 @@ class _StreamSource(ParsedSource):
         self._held = ExitStack()
         self._descriptor = -1
 
-    def read(self) -> list[Frames]:
-        if not _is_readable(self._descriptor, WAIT_S):
-            return self.counted(self.parser.pause())
-        data = os.read(self._descriptor, _READ_BYTES)
-        return self.counted(self.parser.feed(data) if data else self._at_end())
-
     def close(self) -> None:
         self._held.close()
 
+    def _wait(self, wait_s: float) -> bool:
+        return _is_readable(self._descriptor, wait_s)
+
+    def _receive(self) -> list[bytes]:
+        return [os.read(self._descriptor, READ_BYTES) or self._raise_ended()]
+
+    def _parse(self, received: list[bytes]) -> list[Frames]:
+        return self.parser.feed(b"".join(received))
+
     @abstractmethod
-    def _at_end(self) -> list[Frames]:
+    def _raise_ended(self) -> NoReturn:
         """Called when the other side has closed."""
 
 
@@ -55,7 +57,7 @@ class SerialSource(_StreamSource):
         def claims(self) -> list[str]:
             return [f"the port {self.port}"]
 
-    small_read_bytes = 1 << 10  # a terminal hands over 4 kB at most
+    trickle_bytes = 1 << 10  # a terminal hands over 4 kB at most
 
     def open(self) -> None:
         settings, (bits, parity, stops) = self.settings, self.settings.framing
@@ -68,7 +70,7 @@ class SerialSource(_StreamSource):
         if settings.send:
             port.write(settings.send.encode())
 
-    def _at_end(self) -> list[Frames]:
+    def _raise_ended(self) -> NoReturn:
         raise OSError("the device was unplugged")
 
 
@@ -114,7 +116,7 @@ class TcpSource(_StreamSource):
         connection.sendall(self.settings.send.encode())
         self.parser.reset()
 
-    def _at_end(self) -> list[Frames]:
+    def _raise_ended(self) -> NoReturn:
         raise OSError("the device closed the connection")
 
 
@@ -132,10 +134,13 @@ class StdinSource(_StreamSource):
         self._descriptor = 0
         self.live = self.timed = settings.live
 
-    def _at_end(self) -> list[Frames]:
+    def rest(self) -> list[Frames]:
+        frames = super().rest()
         if self._ended:
-            raise EOFError
+            frames += self.parser.feed_whole([])  # the last line needs no line end
+            self.parser.reset()
+        return self.counted(frames)
+
+    def _raise_ended(self) -> NoReturn:
         self._ended = True
-        frames = self.parser.pause() + self.parser.feed_whole([])  # the last line needs no line end
-        self.parser.reset()
-        return frames
+        raise EOFError

@@ -65,6 +65,10 @@ class TextParser:
     def feed_whole(self, messages: list[bytes]) -> list[Frames]:
         return self.feed(b"\n".join(messages) + b"\n")
 
+    def most_frames(self, data: bytes) -> int:
+        """How many frames `data` can complete."""
+        return max(data.count(b"\n"), data.count(b"\r")) + (not data.endswith((b"\n", b"\r")))
+
     def pause(self) -> list[Frames]:
         return []
 

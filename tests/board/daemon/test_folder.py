@@ -1,5 +1,7 @@
 """The watched folder."""
 
+import errno
+import os
 from datetime import datetime, timedelta, timezone
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from doubles.daemon import until
 
 import sigedge
+from sigedge.board.daemon.sinks.rotation import RotatingWriter
 
 WATCH = {"type": "folder", "path": "drop", "settle_s": 0}
 
@@ -57,3 +60,45 @@ def test_a_file_that_has_not_settled_is_left_alone(daemon, drop):
     until(lambda: running.pipelines[0].source._settling)
     running.stop()
     assert running.count("received_frames") == 0
+
+
+def test_a_line_that_is_half_written_waits_for_its_end_or_for_the_next_file(daemon, drop, tmp_path):
+    log = tmp_path / "drop" / "log.csv"
+    log.write_text("x,y\n7,10.5\n2,20.5\n9,3")
+    running = daemon({"source": WATCH | {"rate_hz": 1, "kind": "time"}})
+    running.await_frames(2)
+    with log.open("a") as file:
+        file.write("0.5\n4,40.5")
+    running.await_frames(3)
+    (tmp_path / "drop" / "next.csv").write_text("x,y\n8,50.5\n6,60.5\n")
+    running.stop_after(6)
+    assert sigedge.read(tmp_path / "out").values[1].tolist() == [10.5, 20.5, 30.5, 40.5, 50.5, 60.5]
+
+
+def test_files_that_a_wrong_key_kept_out_are_taken_once_it_is_corrected(daemon, drop, tmp_path):
+    drop("a.csv", [1.0, 2.0], rate_hz=1, names=("x",))
+    running = daemon({"source": WATCH | {"columns": ["y"]}})
+    until(lambda: "left out" in running.problems())
+    running.stop()
+    daemon({"source": WATCH | {"columns": ["x"]}}).stop_after(2)
+    assert sigedge.read(tmp_path / "out").values.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_full_disk_loses_no_file(daemon, drop, tmp_path, monkeypatch, restarts):
+    def no_room(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    drop("a.npy", [1.0, 2.0])
+    with monkeypatch.context() as patch:
+        patch.setattr(RotatingWriter, "_begin_file", no_room)
+        running = daemon({"source": WATCH})
+        until(lambda: "the source waits: No space" in running.problems())
+        drop("b.npy", [3.0])
+        running.await_frames(3)
+        if restarts:
+            running.stop()
+    running = daemon({"source": WATCH}) if restarts else running
+    until(lambda: list((tmp_path / "out").glob("*.sgr")))
+    running.stop_after(3)
+    assert sigedge.read(tmp_path / "out").values.tolist() == [[1, 2, 3]]

@@ -7,7 +7,7 @@ import click
 
 from sigedge.cli.display import print_table, progress_bar
 from sigedge.cli.options import POSITIVE, output_option
-from sigedge.cli.reading import reading_options
+from sigedge.cli.reading import read_data, reading_options
 
 
 @click.command()
@@ -41,10 +41,9 @@ from sigedge.cli.reading import reading_options
 @reading_options
 def command(model: str, output: Path, data: tuple[str, ...], reading: dict[str, Any], **options: Any) -> None:
     """Write MODEL as a folder to copy to a board, if it keeps its scores."""
-    from sigedge.board.reading import read_measured
     from sigedge.export.deploy import export
 
-    recordings = [read_measured(path, **reading) for path in data]
+    recordings = read_data(data, reading)
     with progress_bar("Exporting") as progress:
         deployment = export(model, output, recordings=recordings, progress=progress, **options)
     click.echo("Scored on held-out parts of your data." if data else "Scored on simulated signals.")
