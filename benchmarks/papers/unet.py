@@ -37,7 +37,7 @@ CleanSource = Callable[[np.random.Generator], Array]
 
 def findings(plan: Plan, recordings: Sequence[Recording] = ()) -> list[Finding]:
     """The end of each recording is scored, a stretch before it validates, and the rest is trained on."""
-    training, validation, test = _parts(recordings)
+    training, validation, test = clean_parts(recordings)
     rng = np.random.default_rng(plan.seed)
     cases = [_in_noise(test, (_TEST_SNR_DB, _TEST_SNR_DB), rng) for _ in range(_TEST_EXCERPTS)]
     sources = [partial(_in_noise, part, _TRAINING_SNRS_DB) for part in (training, validation)]
@@ -77,7 +77,7 @@ def findings(plan: Plan, recordings: Sequence[Recording] = ()) -> list[Finding]:
     return found
 
 
-def _parts(recordings: Sequence[Recording]) -> list[CleanSource]:
+def clean_parts(recordings: Sequence[Recording]) -> list[CleanSource]:
     """Clean signals for training, validation and the test."""
     if not recordings:
         return 3 * [lambda rng: magnetic_field(rng, _SUBJECT.example_samples)]

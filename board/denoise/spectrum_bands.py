@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sigedge.board.denoise.colour import NoiseColour
-from sigedge.board.denoise.floor import LEAST_FLOOR, quick_median
+from sigedge.board.denoise.floor import FLOAT32_NORM, LEAST_FLOOR, quick_median
 from sigedge.board.denoise.masks import band_masks
 from sigedge.core.arrays import Array
 from sigedge.core.gaps import centred, fill_gaps
@@ -76,10 +76,15 @@ def prepare(raw: Array, colour: NoiseColour, noise_shape: Array | None = None) -
 
 def _local_excess(finest: Array) -> Array:
     """[spectra, frames]: how far the noise around each frame clearly exceeds the spectrum's floor, or 1."""
-    margin = (_LOCAL_POINTS - FRAME_POINTS) // 2
-    extended = np.hstack([finest[:, margin:0:-1], finest, finest[:, -2 : -2 - margin : -1]])
-    nearby = sliding_window_view(extended, _LOCAL_POINTS, axis=1)[:, ::FRAME_POINTS]
+    nearby = finest.take(_around_frames(finest.shape[1]), axis=1)
     return np.maximum(quick_median(nearby) * np.float32(MEDIAN_TO_DEVIATION / _CLEAR_EXCESS), 1)
+
+
+@lru_cache(maxsize=64)
+def _around_frames(length: int) -> Array:
+    """[frames, _LOCAL_POINTS]: the places of the points around each frame."""
+    mirrored = np.pad(np.arange(length), (_LOCAL_POINTS - FRAME_POINTS) // 2, "reflect")
+    return sliding_window_view(mirrored, _LOCAL_POINTS)[::FRAME_POINTS].copy()
 
 
 def band_levels(colour: NoiseColour) -> Array:
@@ -96,13 +101,11 @@ def _split(rows: Array, length: int, colour: NoiseColour) -> Array:
     """[spectra, BANDS, length]."""
     points = rows.shape[1]
     mirror, ramp, masks = _transform(points, length, colour)
-    extended = rows[:, mirror]
+    extended = rows.take(mirror, axis=1)
     # Without this tilt the transform would see a step where its ends meet. No band passes a straight line.
     extended -= (extended[:, -1:] - extended[:, :1]) * ramp
-    bands = np.fft.irfft(np.fft.rfft(extended)[:, None] * masks)[
-        ..., _MARGIN_POINTS : _MARGIN_POINTS + length
-    ]
-    return np.ascontiguousarray(bands, dtype=np.float32)
+    bands = np.fft.irfft(np.fft.rfft(extended, norm=FLOAT32_NORM)[:, None] * masks)
+    return np.ascontiguousarray(bands[..., _MARGIN_POINTS : _MARGIN_POINTS + length], dtype=np.float32)
 
 
 @lru_cache(maxsize=64)
@@ -110,5 +113,5 @@ def _transform(points: int, length: int, colour: NoiseColour) -> tuple[Array, Ar
     least = length + 2 * _MARGIN_POINTS
     size = min(factor << (-(-least // factor) - 1).bit_length() for factor in (2, 3, 5))  # quick to transform
     mirror = np.pad(np.arange(points), (_MARGIN_POINTS, size - points - _MARGIN_POINTS), "symmetric")
-    masks = band_masks(np.fft.rfftfreq(size), EDGES) / band_levels(colour)[:, None]
-    return mirror, np.linspace(0, 1, size, dtype=np.float32), masks.astype(np.float32)
+    masks = size * band_masks(np.fft.rfftfreq(size), EDGES) / band_levels(colour)[:, None]
+    return mirror, np.linspace(0, 1, size, dtype=np.float32), masks.astype(np.complex64)
