@@ -24,7 +24,7 @@ class Score(NamedTuple):
     estimate_db: float  # without refinement
     refined_db: float
     remix_db: float  # the median
-    unfamiliar_share: float
+    warned_share: float
 
 
 def mix_plainly(rng: np.random.Generator, sources: Array) -> Array:
@@ -69,8 +69,8 @@ def _score(model: Model, case: str, sources: Array, mixtures: Array) -> Score:
         psnr_db(sources, found) if mixtures.ndim == 3 else si_sdr_gain_db(sources, found, mixtures)
         for found in (even_split(mixtures, count), estimate.sources, refined.sources)
     )
-    remix_db, unfamiliar_share = np.median(refined.remix_snr_db), np.mean(refined.unfamiliar)
-    return Score(case, floor_db, estimate_db, refined_db, remix_db, unfamiliar_share)
+    remix_db, warned_share = np.median(refined.remix_snr_db), np.mean(refined.unfamiliar | refined.unsteady)
+    return Score(case, floor_db, estimate_db, refined_db, remix_db, warned_share)
 
 
 def _excerpt(rng: np.random.Generator, recording: Recording) -> Array:

@@ -29,9 +29,9 @@ def plot_separation(path: Path, result: FileSeparation) -> None:
 
 
 def _verdict(result: FileSeparation, index: int) -> str:
-    return f"remix {result.found.remix_snr_db[index]:.0f} dB" + ", unfamiliar" * bool(
-        result.found.unfamiliar[index]
-    )
+    found = result.found
+    doubts = ", unfamiliar" * bool(found.unfamiliar[index]) + ", unsteady" * bool(found.unsteady[index])
+    return f"remix {found.remix_snr_db[index]:.0f} dB{doubts}"
 
 
 def _image_figure(result: FileSeparation) -> Figure:

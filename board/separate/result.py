@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sigedge.board.separate.agreement import is_unsteady
 from sigedge.core.arrays import Array
 from sigedge.core.simulate.filters import remix
 
@@ -29,19 +30,41 @@ class Separation:
     kinds: Array  # text [n, sources]: the kind of training example that each source is most like
     remix_snr_db: Array  # [n]: the mixture over its difference from the filtered sources' sum
     unfamiliar: Array  # bool [n]: the mixture is unlike the training data
+    agreement_db: Array  # [n, sources]: between overlapping windows; NaN where there are none, as in images
+
+    @property
+    def unsteady(self) -> Array:
+        """bool [n]: overlapping windows split the mixture differently."""
+        return is_unsteady(self.agreement_db)
 
     @property
     def warning(self) -> str | None:
-        """What to tell the user if any mixture is unlike the training data."""
-        flagged = np.flatnonzero(self.unfamiliar)
-        if not flagged.size:
-            return None
-        numbers = ", ".join(str(index + 1) for index in flagged[:5]) + ", ..." * (flagged.size > 5)
-        which = f"{flagged.size} of {self.unfamiliar.size} mixtures (number {numbers}) look"
-        return (
-            f"{'The mixture looks' if self.unfamiliar.size == 1 else which} unlike the training data, so the "
-            "sources may be invented. Check the number of sources, or train on examples of your own."
+        """What to tell the user if any result is not to be trusted."""
+        return warning_about("mixture", self.unfamiliar, self.unsteady)
+
+
+def warning_about(noun: str, unfamiliar: Array, unsteady: Array) -> str | None:
+    doubts = []
+    if unfamiliar.any():
+        doubts.append(
+            f"The sources of {_named(noun, unfamiliar)} may be invented: "
+            "the input is unlike the training data."
         )
+    if unsteady.any():
+        doubts.append(
+            f"The split of {_named(noun, unsteady)} is not to be trusted: it changes from window to window, "
+            "as when sources are of one kind, or one is faint or absent."
+        )
+    remedy = "Check the number of sources, or train on examples of your own."
+    return " ".join([*doubts, remedy]) if doubts else None
+
+
+def _named(noun: str, flags: Array) -> str:
+    if flags.size == 1:
+        return f"the {noun}"
+    flagged = np.flatnonzero(flags)
+    numbers = ", ".join(str(index + 1) for index in flagged[:5]) + ", ..." * (flagged.size > 5)
+    return f"{flagged.size} of {flags.size} {noun}s (number {numbers})"
 
 
 def remix_snr_db(mixtures: Array, sources: Array, filters: Array) -> Array:

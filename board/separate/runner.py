@@ -24,7 +24,7 @@ from sigedge.board.separate.settings import (
     SOURCE_COUNTS,
     Settings,
 )
-from sigedge.board.separate.stream import FrameStream, SignalStream, SourceStream
+from sigedge.board.separate.stream import WINDOWS_AT_ONCE, FrameStream, SignalStream, SourceStream
 from sigedge.core.arrays import Array, real_array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.hops import push_all
@@ -35,8 +35,6 @@ from sigedge.core.simulate.sources import blur_and_mix, simulate_sources
 
 MAX_CHANNELS = 1024
 _MOST_BUDGETED_STEPS = 100  # more gain nothing
-_UNFAMILIAR_SHARE = 0.25  # of a signal's windows; a few stray by chance
-_SAMPLES_AT_ONCE = 1 << 16
 
 
 class Separator(Model):
@@ -99,16 +97,18 @@ class Separator(Model):
         )
         wanted = np.flatnonzero(mixtures.reshape(n, -1).any(axis=1))
 
-        def solve_batch(first: int) -> None:
-            rows = wanted[first : first + MAX_BATCH]
+        def solve_batch(rows: Array) -> None:
             parts = self._solve_batch(mixtures[rows].astype(np.float32), count, steps)
             for whole, part in zip(solved, parts, strict=True):
                 whole[rows] = part
 
-        batches, at_once = range(0, len(wanted), MAX_BATCH), 4 * self.threads
-        for done in range(0, len(batches), at_once):
-            self.map(solve_batch, batches[done : done + at_once])
-            progress(min(1, (done + at_once) / len(batches)), "")
+        at_once = self.threads * MAX_BATCH
+        for done in range(0, len(wanted), at_once):
+            rows = wanted[done : done + at_once]
+            self.map(
+                solve_batch, [rows[first :: self.threads] for first in range(min(self.threads, len(rows)))]
+            )
+            progress((done + len(rows)) / len(wanted), "")
         return solved
 
     def _solve_batch(self, mixtures: Array, count: int, steps: int) -> Solved:
@@ -137,19 +137,19 @@ class Separator(Model):
         solved = self.solve(images, count, steps, progress)
         remix_db = remix_snr_db(images, solved.sources, solved.filters)
         is_strange = (solved.strangeness > 1) | (remix_db < self.settings.least_remix_db)
-        return Separation(
-            solved.sources, solved.filters, self._names(solved.kind_shares), remix_db, is_strange
-        )
+        kinds, agreement_db = self._names(solved.kind_shares), np.full((len(images), count), np.nan)
+        return Separation(solved.sources, solved.filters, kinds, remix_db, is_strange, agreement_db)
 
     def _separate_signals(self, signals: Array, count: int, steps: int, progress: Progress) -> Separation:
         n, samples = signals.shape
         stream = SignalStream(self.settings, n, count, partial(self.solve, count=count, steps=steps))
-        rows = np.empty((n * count, samples))
-        push_all(stream, signals, rows, max(self.settings.shape[0], _SAMPLES_AT_ONCE // n), progress)
-        sources, filters = rows.reshape(n, count, samples), np.array([one.filters for one in stream.tracks])
-        kinds = self._names(np.array([one.kind_shares for one in stream.tracks]))
-        is_strange = stream.unfamiliar_shares > _UNFAMILIAR_SHARE
-        return Separation(sources, filters, kinds, remix_snr_db(signals, sources, filters), is_strange)
+        rows, hop = np.empty((n * count, samples)), self.settings.shape[0] // 2
+        push_all(stream, signals, rows, hop * max(1, WINDOWS_AT_ONCE // n), progress)
+        sources, filters = rows.reshape(n, count, samples), stream.tracks.filters
+        remix_db = remix_snr_db(signals, sources, filters)
+        is_strange = stream.unfamiliar | (remix_db < self.settings.least_remix_db)
+        kinds = self._names(stream.tracks.kind_shares)
+        return Separation(sources, filters, kinds, remix_db, is_strange, stream.agreement_db)
 
     def _names(self, kind_shares: Array) -> Array:
         return np.array(self.settings.kinds)[kind_shares.argmax(axis=-1)]

@@ -31,6 +31,9 @@ def solve(model: Model, mixtures: Array, count: int, steps: int) -> tuple[Array,
     """The sources, filters and kind shares, [n, count, ...] each, of one batch of float32 mixtures."""
     start = estimate(model.backend(ESTIMATE), mixtures, count)
     sources, filters = start.expected_sources, start.expected_filters
+    if mixtures.ndim == 2:
+        # Only the filters of a signal gain from refinement. Its sources lose up to 1 dB, so they stay.
+        start = start._replace(source_rates=np.zeros_like(start.source_rates))
     if steps:
         sources, filters = refine(model.backend(REFINE), mixtures, start, steps)
     return sources[:, :count], filters[:, :count], start.kind_shares[:, :count]

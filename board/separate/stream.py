@@ -1,64 +1,53 @@
 """Separation of samples that arrive in pieces."""
 
-from abc import ABC, abstractmethod
+import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike
 
-from sigedge.board.separate.result import Separation, Solved, remix_snr_db
+from sigedge.board.separate.agreement import Agreement, is_unsteady
+from sigedge.board.separate.result import Separation, Solved, remix_snr_db, warning_about
 from sigedge.board.separate.settings import Settings
-from sigedge.board.separate.tracking import Track, standardised
-from sigedge.core.arrays import Array, as_rows, require_bounded
-from sigedge.core.errors import SigedgeError
-from sigedge.core.gaps import fill_gaps
+from sigedge.board.separate.tracking import Tracks, standardised
+from sigedge.core.arrays import Array
+from sigedge.core.gaps import without_gaps
+from sigedge.core.hops import BufferedStream
 
-_WINDOWS_AT_ONCE = 256  # bounds the memory of a long push
+WINDOWS_AT_ONCE = 512  # bounds the memory of a long push
+_UNFAMILIAR_SHARE = 0.25  # of a channel's windows; a few stray by chance
 
 
-class SourceStream(ABC):
+class SourceStream(BufferedStream):
     """[channels, n] in, [channels x sources, finished samples] out: each channel's sources in turn."""
 
     def __init__(self, settings: Settings, channels: int, count: int) -> None:
+        super().__init__(channels)
         self.names = tuple(f"source{number + 1}" for _ in range(channels) for number in range(count))
-        self.delay_samples = int(np.prod(settings.shape)) - 1
+        self.delay_samples = math.prod(settings.shape) - 1
         self.remix_snr_db: float | None = None  # of the latest window, in its worst channel
         self._settings, self._channels, self._count = settings, channels, count
-        self._unfamiliar = np.zeros(channels, int)
-        self._held = np.empty((channels, 0))
-        self._received = 0
+        self._agreement = Agreement(channels, count)
+        self._windows, self._strange_windows = np.zeros((2, channels), int)
 
     @property
     def unfamiliar_windows(self) -> int:
         """How many windows so far were unlike the training data, over all channels."""
-        return int(self._unfamiliar.sum())
+        return int(self._strange_windows.sum())
 
-    def push(self, chunk: ArrayLike) -> Array:
-        rows = as_rows(chunk)
-        if len(rows) != self._channels:
-            raise SigedgeError(
-                f"Expected [{self._channels}, samples], got the shape {rows.shape}. Reshape it."
-            )
-        rows = rows.astype(np.float64, copy=False)
-        require_bounded(rows, first_sample=self._received)
-        ready = self._advance(np.concatenate([self._held, rows], axis=1))
-        self._received += rows.shape[1]
-        return self._joined(ready)
+    @property
+    def unfamiliar(self) -> Array:
+        """bool [channels]: too many windows so far were unlike the training data."""
+        return self._strange_windows > _UNFAMILIAR_SHARE * self._windows
 
-    def flush(self) -> Array:
-        """The samples still held. The next push starts a new recording."""
-        rest = self._finish() if self._held.size else []
-        self._held, self._received = np.empty((self._channels, 0)), 0
-        return self._joined(rest)
+    @property
+    def agreement_db(self) -> Array:
+        return self._agreement.db
 
-    @abstractmethod
-    def _advance(self, held: Array) -> list[Array]:
-        """The pieces [channels, sources, samples] that `held` completes. Keeps what is still needed."""
-
-    @abstractmethod
-    def _finish(self) -> list[Array]:
-        """The last pieces."""
+    @property
+    def warning(self) -> str | None:
+        """What to tell the user if the results so far are not to be trusted."""
+        return warning_about("channel", self.unfamiliar, is_unsteady(self.agreement_db))
 
     def _joined(self, pieces: list[Array]) -> Array:
         joined = np.concatenate([np.empty((self._channels, self._count, 0)), *pieces], axis=2)
@@ -74,7 +63,7 @@ class FrameStream(SourceStream):
         super().__init__(settings, channels, count)
         self._separate = separate
 
-    def _advance(self, held: Array) -> list[Array]:
+    def _advance(self, held: Array) -> tuple[Array, int]:
         pixels = self.delay_samples + 1
         frames = held.shape[1] // pixels
         images = held[:, : frames * pixels].reshape(self._channels, frames, *self._settings.shape)
@@ -84,13 +73,13 @@ class FrameStream(SourceStream):
             found = self._separate(images[is_whole])
             sources[is_whole] = found.sources.reshape(-1, self._count, pixels)
             channel_of, frame_of = np.nonzero(is_whole)
-            np.add.at(self._unfamiliar, channel_of, found.unfamiliar)
+            np.add.at(self._strange_windows, channel_of, found.unfamiliar)
+            self._windows += is_whole.sum(axis=1)
             self.remix_snr_db = float(found.remix_snr_db[frame_of == frame_of.max()].min())
-        self._held = held[:, frames * pixels :].copy()
-        return list(sources.swapaxes(0, 1))
+        return self._joined(list(sources.swapaxes(0, 1))), frames * pixels
 
-    def _finish(self) -> list[Array]:
-        return [np.full((self._channels, self._count, self._held.shape[1]), np.nan)]
+    def _finish(self, held: Array) -> Array:
+        return np.full((len(self.names), held.shape[1]), np.nan)
 
 
 class SignalStream(SourceStream):
@@ -102,68 +91,67 @@ class SignalStream(SourceStream):
         super().__init__(settings, channels, count)
         self._solve = solve
         self._window, self._hop = settings.shape[0], settings.shape[0] // 2
-        self._windows_done = 0
-        self.tracks: list[Track] = []  # of the latest recording
+        self._fade_out = np.cos(np.pi / 2 * (np.arange(self._hop) + 0.5) / self._hop) ** 2
+        self.tracks = Tracks(channels, count, len(settings.kinds))  # of the latest recording
 
-    @property
-    def unfamiliar_shares(self) -> Array:
-        """[channels]: the share of each one's windows that were unlike the training data."""
-        return self._unfamiliar / max(1, self._windows_done)
-
-    def _advance(self, held: Array) -> list[Array]:
-        if not self._received:
-            self.tracks = [Track(self._count, self._window, len(self._settings.kinds)) for _ in held]
+    def _advance(self, held: Array) -> tuple[Array, int]:
+        if not self._pushed_samples:
+            self.tracks = Tracks(self._channels, self._count, len(self._settings.kinds))
+            self._agreement = Agreement(self._channels, self._count)
         # What is held starts with the last window done, since the final one may overlap most of it.
-        first = self._hop if self._received >= self._window else 0
+        first = self._hop if self._pushed_samples >= self._window else 0
         if held.shape[1] < first + self._window:
-            self._held = held
-            return []
+            return self._joined([]), 0
         windows = sliding_window_view(held[:, first:], self._window, axis=1)[:, :: self._hop]
-        at_once = max(1, _WINDOWS_AT_ONCE // self._channels)
+        at_once = max(1, WINDOWS_AT_ONCE // self._channels)
         blocks = (windows[:, start : start + at_once] for start in range(0, windows.shape[1], at_once))
         pieces = [self._add(block, self._hop) for block in blocks]
-        self._held = held[:, first + (windows.shape[1] - 1) * self._hop :].copy()
-        return pieces
+        return self._joined(pieces), first + (windows.shape[1] - 1) * self._hop
 
-    def _finish(self) -> list[Array]:
-        held, beyond = self._held, self._held.shape[1] - self._window
+    def _finish(self, held: Array) -> Array:
+        beyond = held.shape[1] - self._window
+        if not held.size:
+            return self._joined([])
         if beyond < 0:  # the whole signal is shorter than a window: a gap completes it
             window = np.pad(held, ((0, 0), (0, -beyond)), constant_values=np.nan)
-            whole = np.concatenate(
-                [self._add(window[:, None], self._hop), self._rest(window, self._hop)], axis=2
-            )
-            return [whole[..., : held.shape[1]]]
+            halves = [self._add(window[:, None], self._hop), self._rest(window, self._hop)]
+            return self._joined(halves)[:, : held.shape[1]]
         if beyond == 0:
-            return [self._rest(held, self._hop)]
-        return [self._add(held[:, None, beyond:], beyond), self._rest(held, beyond)]
+            return self._joined([self._rest(held, self._hop)])
+        return self._joined([self._add(held[:, None, beyond:], beyond), self._rest(held, beyond)])
 
     def _rest(self, held: Array, samples: int) -> Array:
-        return _with_gaps(np.array([track.rest(samples) for track in self.tracks]), held[:, -samples:])
+        rest = self.tracks.rest(samples) + 0 * held[:, None, -samples:]  # gaps stay gaps
+        self._agreement.add_sources(rest)
+        return rest
 
     def _add(self, windows: Array, advance: int) -> Array:
         """[channels, n, window] to the [channels, sources, n x hop] that they finish."""
-        filled = np.array(windows).reshape(-1, self._window)
-        for index in np.flatnonzero(np.isnan(filled).any(axis=1)):
-            filled[index] = fill_gaps(filled[index], ~np.isnan(filled[index]))
-        mixtures, offsets, deviations = standardised(filled)
-        solved = self._solve(mixtures)
-        remix_db = remix_snr_db(mixtures, solved.sources, solved.filters)
-        is_strange = (solved.strangeness > 1) | (remix_db < self._settings.least_remix_db)
-        self._unfamiliar += is_strange.reshape(self._channels, -1).sum(axis=1)
-        self.remix_snr_db = float(remix_db.reshape(self._channels, -1)[:, -1].min())
+        mixtures, offsets, deviations = standardised(without_gaps(windows.reshape(-1, self._window)))
+        solved, each = self._solve(mixtures), windows.shape[1]
+        self._windows += each
+        self._strange_windows += (solved.strangeness > 1).reshape(-1, each).sum(axis=1)
+        latest = (one[each - 1 :: each] for one in (mixtures, solved.sources, solved.filters))
+        self.remix_snr_db = float(remix_snr_db(*latest).min())
 
-        sources, each = solved.sources * deviations[:, None], windows.shape[1]
-        halves = [
-            self.tracks[index // each].add(
-                sources[index], solved.filters[index], solved.kind_shares[index], offsets[index, 0], advance
+        sources, filters, kind_shares, offsets = (
+            one.reshape(-1, each, *one.shape[1:])
+            for one in (
+                solved.sources * deviations[:, None],
+                solved.filters,
+                solved.kind_shares,
+                offsets[:, 0],
             )
-            for index in range(len(sources))
-        ]
-        self._windows_done += each
-        finished = np.reshape(halves, (self._channels, each, self._count, self._hop)).swapaxes(1, 2)
-        inputs = windows[..., self._hop - advance : self._window - advance].reshape(self._channels, -1)
-        return _with_gaps(finished.reshape(self._channels, self._count, -1), inputs)
-
-
-def _with_gaps(sources: Array, mixtures: Array) -> Array:
-    return np.where(np.isnan(mixtures)[:, None], np.nan, sources)
+        )
+        earlier, later = self.tracks.add(sources, filters, kind_shares, offsets, advance)
+        later = (
+            later + 0 * windows[:, :, None, self._hop - advance : self._window - advance]
+        )  # gaps stay gaps
+        differences = earlier - later
+        finished = later + self._fade_out * np.where(np.isnan(differences), 0, differences)
+        finished, differences = (
+            one.swapaxes(1, 2).reshape(self._channels, self._count, -1) for one in (finished, differences)
+        )
+        self._agreement.add_sources(finished)
+        self._agreement.add_differences(differences)
+        return finished

@@ -1,4 +1,4 @@
-"""Joins the windows of one channel, so that each source keeps its place."""
+"""Joins the windows of each channel, so that each source keeps its place."""
 
 import numpy as np
 
@@ -22,55 +22,87 @@ def standardised(windows: Array) -> tuple[Array, Array, Array]:
     return varying / np.where(peaks > 0, deviations, 1), first + offsets, peaks * deviations
 
 
-class Track:
-    """The sources of one channel so far. Each window overlaps at least half of the one before."""
+class Tracks:
+    """The sources of each channel so far. Each window overlaps at least half of the one before."""
 
-    def __init__(self, count: int, window: int, kinds: int) -> None:
-        self._half, taps = window // 2, TAPS[1][0]
-        self._fade_in = np.sin(np.pi / 2 * (np.arange(self._half) + 0.5) / self._half) ** 2
-        self._last: Array | None = None  # [sources, window], with the baselines
-        self._baselines = np.zeros((count, 1))
-        self._kind_evidence = np.full((count, kinds), 1e-3)
-        self._filter_sums = np.zeros((count, taps))
-        self._filter_sums[:, taps // 2] = np.finfo(np.float64).tiny
+    def __init__(self, channels: int, count: int, kinds: int) -> None:
+        taps = TAPS[1][0]
+        self._last: Array | None = None  # [channels, 1, sources, window], with the baselines
+        self._baselines = np.zeros((channels, count))
+        self._kind_evidence = np.full((channels, count, kinds), 1e-3)
+        self._filter_sums = np.zeros((channels, count, taps))
+        self._filter_sums[..., taps // 2] = np.finfo(np.float64).tiny
 
     @property
     def filters(self) -> Array:
-        """[sources, taps]: the mean over the windows, each weighted by how much the filter shows in it."""
-        return self._filter_sums / self._filter_sums.sum(axis=1, keepdims=True)
+        """[channels, sources, taps]: the mean over windows, weighted by how much the filter shows in each."""
+        return self._filter_sums / self._filter_sums.sum(axis=2, keepdims=True)
 
     @property
     def kind_shares(self) -> Array:
-        return self._kind_evidence / self._kind_evidence.sum(axis=1, keepdims=True)
+        return self._kind_evidence / self._kind_evidence.sum(axis=2, keepdims=True)
 
-    def add(self, sources: Array, filters: Array, kind_shares: Array, offset: float, advance: int) -> Array:
-        """Take in a window that starts `advance` samples after the last, and return the half now finished."""
-        powers = sources.var(axis=1, keepdims=True)
-        evidence = kind_shares * np.sqrt(powers / (powers.sum() or 1))
-        order = self._order(sources, evidence, advance)
-        sources = sources[order]
-        self._kind_evidence = _KIND_MEMORY * self._kind_evidence + evidence[order] + 1e-6
-        self._filter_sums += filters[order] * np.mean(np.diff(sources, 2) ** 2, axis=1, keepdims=True)
+    def add(
+        self, sources: Array, filters: Array, kind_shares: Array, offsets: Array, advance: int
+    ) -> tuple[Array, Array]:
+        """Take in windows, [channels, n, sources, ...], that each start `advance` samples after the last.
+
+        Returns the halves now finished, [channels, n, sources, half], as the earlier and as the later of
+        their two windows has them. The first half of a recording has no earlier window, and is NaN in that.
+        """
+        orders, carriers = self._placed(sources, kind_shares, advance)
+        placed = (*np.indices(carriers.shape, sparse=True), orders.transpose(2, 0, 1))
+        sources, filters = (one[placed].transpose(1, 2, 0, 3) for one in (sources, filters))
+        self._filter_sums += np.sum(filters * _power(np.diff(sources, 2))[..., None], axis=1)
 
         # No window can tell whose its offset is. Changes go to the source that is most like a drift.
-        carrier = np.argmin(self.kind_shares @ np.arange(kind_shares.shape[1]))
-        self._baselines[carrier] += offset - self._baselines.sum()
-        last, self._last = self._last, sources + self._baselines
-        if last is None:
-            return self._last[:, : self._half]
-        old, new = last[:, self._half :], self._last[:, self._half - advance : 2 * self._half - advance]
-        return old + self._fade_in * (new - old)
+        changes = np.diff(offsets, prepend=self._baselines.sum(axis=1, keepdims=True))
+        moves = changes[..., None] * (carriers[..., None] == np.arange(sources.shape[2]))
+        baselines = self._baselines[:, None] + moves.cumsum(axis=1)
+        sources = sources + baselines[..., None]
+
+        half, last = sources.shape[3] // 2, sources[:, :1] * np.nan if self._last is None else self._last
+        self._last, self._baselines = sources[:, -1:].copy(), baselines[:, -1]
+        earlier = np.concatenate([last[..., half:], sources[:, :-1, :, half:]], axis=1)
+        return earlier, sources[..., half - advance : 2 * half - advance]
 
     def rest(self, samples: int) -> Array:
-        """The last `samples` of the last window."""
+        """[channels, sources, samples]: the end of the last window."""
         assert self._last is not None
-        return self._last[:, 2 * self._half - samples :]
+        return self._last[:, 0, :, -samples:]
 
-    def _order(self, sources: Array, evidence: Array, advance: int) -> Array:
-        """By the waveforms in the overlap, and by kind, which decides when they are quiet there."""
-        if self._last is None:
-            return np.argsort(evidence.argmax(axis=1), kind="stable")
-        old, new = self._last[:, advance:], sources[:, :-advance]
-        old, new = old - old.mean(axis=1, keepdims=True), new - new.mean(axis=1, keepdims=True)
-        scale = (np.sum(old * old) + sources.var(axis=1).sum() * new.shape[1]) / 2
-        return cheapest_order(-(old @ new.T) / (scale or 1) - _KIND_WEIGHT * self.kind_shares @ evidence.T)
+    def _placed(self, sources: Array, kind_shares: Array, advance: int) -> tuple[Array, Array]:
+        """For each window, the source that each place gets, and the place that is most like a drift.
+
+        The order goes by the waveforms in the overlap, and by kind, which decides when they are quiet there.
+        """
+        powers = _power(_centred(sources))
+        totals = powers.sum(axis=2, keepdims=True)
+        evidence = kind_shares * np.sqrt(powers / np.where(totals > 0, totals, 1))[..., None]
+        last = sources[:, :1] if self._last is None else self._last
+        old = _centred(np.concatenate([last[..., advance:], sources[:, :-1, :, advance:]], axis=1))
+        scales = (_power(old).sum(axis=2, keepdims=True) + totals) * old.shape[3] / 2
+        likeness = old @ sources[..., :-advance].swapaxes(2, 3) / np.where(scales > 0, scales, 1)[..., None]
+
+        channels, windows, count, kinds = evidence.shape
+        each, ranks = np.arange(channels)[:, None], np.arange(kinds)
+        orders, carriers = np.empty((channels, windows, count), int), np.empty((channels, windows), int)
+        order, shares = np.arange(count), self.kind_shares
+        for window in range(windows):
+            if window == 0 and self._last is None:
+                order = np.argsort(evidence[:, 0].argmax(axis=2), kind="stable")
+            else:
+                alike_in_kind = shares @ evidence[:, window].swapaxes(1, 2)
+                order = cheapest_order(-likeness[each, window, order] - _KIND_WEIGHT * alike_in_kind)
+            self._kind_evidence = _KIND_MEMORY * self._kind_evidence + evidence[each, window, order] + 1e-6
+            shares = self.kind_shares
+            orders[:, window], carriers[:, window] = order, (shares @ ranks).argmin(axis=1)
+        return orders, carriers
+
+
+def _centred(values: Array) -> Array:
+    return values - values.mean(axis=-1, keepdims=True)
+
+
+def _power(values: Array) -> Array:
+    return np.einsum("...i,...i->...", values, values) / values.shape[-1]

@@ -1,5 +1,6 @@
 """Streams whose result does not depend on how the samples arrived: each hop comes from its own window."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Protocol
 
@@ -33,7 +34,46 @@ def push_all(stream: Stream, rows: Array, out: Array, block_samples: int, progre
     out[:, done:] = stream.flush()
 
 
-class HopStream:
+class BufferedStream(ABC):
+    """Checks each chunk, and holds the samples that are still needed. `lead_samples` of NaN come first."""
+
+    delay_samples: int
+
+    def __init__(self, channels: int, lead_samples: int = 0) -> None:
+        self._held = self._lead = np.full((channels, lead_samples), np.nan)
+        self._pushed_samples = 0  # of this recording, before the chunk in hand
+
+    def push(self, chunk: ArrayLike) -> Array:
+        """Take [channels, n], and return the samples that it finishes."""
+        rows = as_rows(chunk)
+        if len(rows) != len(self._held):
+            raise SigedgeError(
+                f"This stream has {len(self._held)} channels, and the chunk's shape is {rows.shape}. "
+                "Push [channels, samples]."
+            )
+        held = np.concatenate([self._held, rows], axis=1, dtype=np.float64)
+        require_bounded(held[:, self._held.shape[1] :], first_sample=self._pushed_samples)
+        finished, spent_samples = self._advance(held)
+        self._held = held[:, spent_samples:]
+        self._pushed_samples += rows.shape[1]
+        return finished
+
+    def flush(self) -> Array:
+        """Return the rest. The next push starts a new recording."""
+        rest = self._finish(self._held)
+        self._held, self._pushed_samples = self._lead, 0
+        return rest
+
+    @abstractmethod
+    def _advance(self, held: Array) -> tuple[Array, int]:
+        """What `held` finishes, and how many of its first samples are no longer needed."""
+
+    @abstractmethod
+    def _finish(self, held: Array) -> Array:
+        """The rest, now that nothing follows `held`."""
+
+
+class HopStream(BufferedStream):
     """`process` maps [channels, hops, history + delay] to [channels, hops, hop].
 
     A window is the history, the hop and the look-ahead. Before the start and after the end it holds NaN.
@@ -47,34 +87,18 @@ class HopStream:
         hop_samples: int,
         delay_samples: int,
     ) -> None:
+        super().__init__(channels, history_samples)
         self.delay_samples = delay_samples
         self._process = process
         self._history_samples, self._hop_samples = history_samples, hop_samples
-        self._held = np.full((channels, history_samples), np.nan)
-        self._pushed_samples = 0
 
-    def push(self, chunk: ArrayLike) -> Array:
-        """Take [channels, n], and return the [channels, m] that it finishes."""
-        rows = as_rows(chunk)
-        if len(rows) != len(self._held):
-            raise SigedgeError(
-                f"This stream has {len(self._held)} channels, and the chunk's shape is {rows.shape}. "
-                "Push [channels, samples]."
-            )
-        held = np.concatenate([self._held, rows], axis=1, dtype=np.float64)
-        require_bounded(held[:, self._held.shape[1] :], first_sample=self._pushed_samples)
+    def _advance(self, held: Array) -> tuple[Array, int]:
         finished = self._finish_hops(held)
-        self._held = held[:, finished.shape[1] :]
-        self._pushed_samples += rows.shape[1]
-        return finished
+        return finished, finished.shape[1]
 
-    def flush(self) -> Array:
-        """Return the rest. The next push starts a new recording."""
-        channels, waiting = len(self._held), self._held.shape[1] - self._history_samples
-        future = np.full((channels, self.delay_samples - 1), np.nan)
-        finished = self._finish_hops(np.hstack([self._held, future]))[:, :waiting]
-        self._held, self._pushed_samples = np.full((channels, self._history_samples), np.nan), 0
-        return finished
+    def _finish(self, held: Array) -> Array:
+        future = np.full((len(held), self.delay_samples - 1), np.nan)
+        return self._finish_hops(np.hstack([held, future]))[:, : held.shape[1] - self._history_samples]
 
     def _finish_hops(self, held: Array) -> Array:
         window_samples = self._history_samples + self.delay_samples

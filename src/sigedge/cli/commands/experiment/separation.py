@@ -91,6 +91,6 @@ def speed(prior: str, model: str, data: Path, variable: str | None, mixtures: in
 
 def _print_scores(scores: Iterable["Score"]) -> None:
     print_table(
-        ("case", "even split", "estimate", "refined", "remix, dB", "unfamiliar"),
-        ((one.case, *(f"{db:.1f}" for db in one[1:5]), f"{one.unfamiliar_share:.0%}") for one in scores),
+        ("case", "even split", "estimate", "refined", "remix, dB", "warned"),
+        ((one.case, *(f"{db:.1f}" for db in one[1:5]), f"{one.warned_share:.0%}") for one in scores),
     )
