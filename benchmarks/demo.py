@@ -4,11 +4,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from sigedge.benchmarks import plots
+from sigedge.benchmarks.plots import denoising_figure
 from sigedge.benchmarks.reports.bench import bench
 from sigedge.benchmarks.reports.page import write_report
 from sigedge.board.denoise.files import FileDenoiser
 from sigedge.core.errors import SigedgeError
+from sigedge.core.figures import save_figure
 from sigedge.core.progress import Progress
 from sigedge.core.recording import write
 from sigedge.core.simulate.magnetic import simulate_survey
@@ -41,6 +42,6 @@ def run_demo(folder: Path, minutes: float, stage: Stage) -> None:
         before, after = FileDenoiser(str(deployment), None, {}).run(
             folder / "survey.csv", folder / "denoised.csv", progress
         )
-        plots.save_figure(plots.denoising_figure(before, after), folder / "denoised.png")
+        save_figure(denoising_figure(before, after), folder / "denoised.png")
     with stage("Measuring it beside the built-in model") as progress:
         write_report(*bench([str(deployment), "magnetic"], [clean], progress=progress), folder)

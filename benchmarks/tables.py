@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
+from sigedge.core.tables import Table
+
 Figures = dict[str, dict[str, float]]  # by method, then by the figure's name
-Table = tuple[list[str], list[list[str]]]
 
 
 def figures_table(figures: Mapping[str, Mapping[str, float]], corner: str = "method") -> Table:

@@ -14,7 +14,6 @@ RUNNERS = {
     "spectrum": "sigedge.board.denoise.spectrum:SpectrumDenoiser",
     "fir": "sigedge.board.denoise.fir:FirDenoiser",
     "separator": "sigedge.board.separate.runner:Separator",
-    "search": "sigedge.sdk.scbdc.search:PaperSeparator",  # the paper's reference; needs torch
     "codec": "sigedge.board.codec.runner:Codec",
 }
 

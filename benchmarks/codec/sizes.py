@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 
 from sigedge.benchmarks.codec import peers
 from sigedge.benchmarks.codec.excerpts import usual_bound
-from sigedge.benchmarks.plots import plain_style
 from sigedge.board.codec.archive import Archive
 from sigedge.board.codec.container import Kind
 from sigedge.board.codec.decoding import decompress
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
 from sigedge.core.baselines.coders import huffman_bytes, lzw_bytes, run_length_bytes
+from sigedge.core.figures import plain_style
 from sigedge.core.metrics.echoes import WaveformScores, waveform_scores
 
 LEVELS_DB = np.array([10, 15, 20, 25, 30, 35])

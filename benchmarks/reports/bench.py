@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from importlib import metadata
 
 from sigedge.benchmarks.contents import holding
-from sigedge.benchmarks.plots import png_bytes
 from sigedge.benchmarks.reports.charts import accuracy_latency_figure
 from sigedge.benchmarks.reports.contests import hold_contest
 from sigedge.benchmarks.reports.probe import probe
@@ -17,6 +16,7 @@ from sigedge.board.loading import load
 from sigedge.board.model import Model
 from sigedge.board.registry import builtin_paths
 from sigedge.core.errors import SigedgeError
+from sigedge.core.figures import png_bytes
 from sigedge.core.progress import Progress, silent
 from sigedge.core.recording import Recording
 from sigedge.export.selftest import check_budget

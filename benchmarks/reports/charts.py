@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
-from sigedge.benchmarks.plots import plain_style
 from sigedge.core.arrays import Array
+from sigedge.core.figures import plain_style
 
 _SIZE_INCHES = (6.5, 3.6)
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from sigedge.benchmarks.denoising import OURS
 from sigedge.benchmarks.papers.finding import Outcome
 from sigedge.benchmarks.reports.records import ModelReport, Report, RouteReport
-from sigedge.benchmarks.tables import Table, figures_table, number_text
+from sigedge.benchmarks.tables import figures_table, number_text
 from sigedge.core.storage import PathLike, whole_file
+from sigedge.core.tables import Table
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2530 }

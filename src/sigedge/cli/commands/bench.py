@@ -7,7 +7,7 @@ import click
 
 from sigedge.cli.display import print_table, progress_bar
 from sigedge.cli.options import POSITIVE, output_option
-from sigedge.cli.reading import reading_options
+from sigedge.cli.reading import read_data, reading_options
 from sigedge.cli.roles import FileRoles
 from sigedge.core.storage import refuse_overwriting
 
@@ -42,14 +42,13 @@ def command(
     from sigedge.benchmarks.reports.bench import bench
     from sigedge.benchmarks.reports.page import costs_table, papers_table, write_report
     from sigedge.benchmarks.reports.records import read_report
-    from sigedge.board.reading import read_measured
 
     if (minutes or steps) and not papers:
         raise click.UsageError(
             "--minutes and --steps limit the training of --papers. Add that, or omit them."
         )
     refuse_overwriting(output / "report.json", filter(None, [baseline]))
-    recordings = [read_measured(path, **reading) for path in data]
+    recordings = read_data(data, reading)
     earlier = read_report(baseline) if baseline else None
     with progress_bar("Measuring") as progress:
         report, pictures = bench(models, recordings, baseline=earlier, progress=progress, **options)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from sigedge.cli.display import progress_bar
+from sigedge.cli.options import threads_option
 from sigedge.cli.reading import pair_outputs, reading_options
 from sigedge.core.storage import refuse_overwriting
 
@@ -24,7 +25,7 @@ from sigedge.core.storage import refuse_overwriting
 )
 @click.option("--calibration", type=click.Path(path_type=Path), help="A file from `sigedge calibrate`.")
 @click.option("--plot", type=click.Path(path_type=Path), help="Draw before, after, removed part and density.")
-@click.option("--threads", type=click.IntRange(1), help="CPU threads; all by default.")
+@threads_option
 @reading_options
 def command(
     inputs: tuple[str, ...],
@@ -41,11 +42,12 @@ def command(
 
     pairs = pair_outputs(inputs, output, suffix)
     if plot:
-        from sigedge.benchmarks import plots
+        from sigedge.benchmarks.plots import denoising_figure
+        from sigedge.core.figures import check_plot_path, save_figure
 
         if len(pairs) > 1:
             raise click.UsageError("--plot draws one input. Give one, or leave it out.")
-        plots.check_plot_path(plot)
+        check_plot_path(plot)
         refuse_overwriting(plot, inputs)
     denoiser = FileDenoiser(model, threads, reading, **options)
     for source, target in pairs:
@@ -59,5 +61,5 @@ def command(
             f"Wrote {target}: {rows} x {samples:,} samples, by {denoiser.model_for(before).manifest.name}"
         )
     if plot:
-        plots.save_figure(plots.denoising_figure(denoiser.comparable(before), after), plot)
+        save_figure(denoising_figure(denoiser.comparable(before), after), plot)
         click.echo(f"Wrote {plot}")

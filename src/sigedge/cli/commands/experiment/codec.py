@@ -57,7 +57,7 @@ def curves(data: tuple[str, ...], samples: int, plain: str | None, plot: Path | 
 
     from sigedge.benchmarks.codec.excerpts import load_excerpts
     from sigedge.benchmarks.codec.sizes import LEVELS_DB, curves_figure, rate_curves
-    from sigedge.benchmarks.plots import check_plot_path, save_figure
+    from sigedge.core.figures import check_plot_path, save_figure
 
     if plot:
         check_plot_path(plot)
