@@ -1,15 +1,17 @@
-"""How fast delimited text is read, beside pandas reading the same file."""
+"""How fast delimited text is read and written, beside pandas on the same file."""
 
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import pandas as pd
 
 from sigedge.board.reading import read
+from sigedge.core.recording import write
 
 _ROWS_AT_ONCE = 50_000
 _RATE_HZ = 100
@@ -17,7 +19,8 @@ _CLOCKS = ("seconds", "timestamps")
 
 
 @dataclass(frozen=True)
-class ReadingTime:
+class TextTime:
+    job: str
     clock: str
     megabytes: float
     sigedge_s: float
@@ -28,21 +31,25 @@ class ReadingTime:
         return self.sigedge_s / self.pandas_s
 
 
-def time_reading(megabytes: float, repeats: int) -> Iterator[ReadingTime]:
-    """The best time of each reader, on magnetometer logs of a tenth of the size and of all of it."""
+def time_text(megabytes: float, repeats: int) -> Iterator[TextTime]:
+    """The best times on magnetometer logs: reading a tenth of the size and all of it, and writing a tenth."""
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "log.csv"
+        path, copy = Path(folder) / "log.csv", Path(folder) / "copy.csv"
         for clock in _CLOCKS:
-            for size in (megabytes / 10, megabytes):
+            for size in (megabytes, megabytes / 10):
                 _write_log(path, clock, size * 1e6)
-                turns = [(_cost_s(read, path), _cost_s(pd.read_csv, path)) for _ in range(repeats)]
-                yield ReadingTime(clock, path.stat().st_size / 1e6, *np.min(turns, axis=0))
+                best = _best_s(repeats, partial(read, path), partial(pd.read_csv, path))
+                yield TextTime("read", clock, path.stat().st_size / 1e6, *best)
+            ours, theirs = (
+                partial(write, copy, read(path)),
+                partial(pd.read_csv(path).to_csv, copy, index=False),
+            )
+            yield TextTime("write", clock, path.stat().st_size / 1e6, *_best_s(repeats, ours, theirs))
 
 
-def _cost_s(reader: Callable[[Path], object], path: Path) -> float:
-    started = time.perf_counter()
-    reader(path)
-    return time.perf_counter() - started
+def _best_s(repeats: int, *jobs: Callable[[], object]) -> list[float]:
+    """The jobs take turns, so that a busy spell slows all alike."""
+    return np.min([[timeit(job, number=1) for job in jobs] for _ in range(repeats)], axis=0).tolist()
 
 
 def _write_log(path: Path, clock: str, size_bytes: float) -> None:

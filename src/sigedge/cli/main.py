@@ -1,5 +1,7 @@
 """The entry point: finds the commands, and turns users' errors into messages."""
 
+import re
+import shlex
 from typing import Any
 
 import click
@@ -9,10 +11,6 @@ from sigedge.cli.discovery import add_commands
 from sigedge.cli.numbers import refuse_wild_numbers
 from sigedge.core.errors import SigedgeError
 
-_EXTRA_OF_MODULE = {"torch": "sdk", "onnx": "sdk"} | dict.fromkeys(
-    ("padasip", "pcodec", "pysz", "zfpy"), "bench"
-)
-
 
 class _Sigedge(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -21,12 +19,24 @@ class _Sigedge(click.Group):
         except SigedgeError as error:
             raise click.ClickException(str(error)) from error
         except ModuleNotFoundError as error:
-            if error.name not in _EXTRA_OF_MODULE:
+            if not (remedy := _installing(error.name)):
                 raise
             raise click.ClickException(
-                f"This command needs {error.name}, which the plain install leaves out. "
-                f"In sigedge's source folder, run: pip install '.[{_EXTRA_OF_MODULE[error.name]}]'"
+                f"This command needs {error.name}, which the plain install leaves out. {remedy}"
             ) from error
+
+
+def _installing(module: str | None) -> str:
+    """How to add the extra that holds `module`, wherever sigedge came from; nothing if none holds it."""
+    from importlib.metadata import requires
+
+    for extra in ("sdk", "bench"):
+        wanted = [
+            one.partition(";")[0] for one in requires("sigedge") or () if re.search(f"extra == .{extra}", one)
+        ]
+        if any(re.match(rf"{module}\b", one) for one in wanted):
+            return f"Add the {extra} extra: pip install {shlex.join(wanted)}"
+    return ""
 
 
 @click.group(cls=_Sigedge, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

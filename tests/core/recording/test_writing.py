@@ -138,6 +138,7 @@ def test_name_cannot_start_a_jcamp_record():
         ("a.wav", Recording(VALUES), "--rate"),
         ("a.jdx", SERIES, "axis"),
         ("a.sec", replace(SERIES, start=None), "date and time"),
+        ("a.sec", replace(SERIES, rate_hz=1e-9), "2260"),
         ("a.sec", replace(SERIES, units=("V", "V")), "nT"),
         ("a.sec", replace(SERIES, values=VALUES * 5), "mark of a gap"),
     ],
@@ -147,6 +148,11 @@ def test_format_without_room_is_refused_before_writing(tmp_path, name, recording
         with pytest.raises(SigedgeError, match=cause):
             attempt(name, recording)
     assert not list(tmp_path.iterdir())
+
+
+def test_times_past_the_range_of_dates_are_written_as_seconds():
+    write("a.csv", replace(SERIES, rate_hz=1e-9))
+    assert pd.read_csv("a.csv")["time (s)"].iloc[-1] == pytest.approx(39e9)
 
 
 def test_values_must_match_their_names():

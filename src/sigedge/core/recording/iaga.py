@@ -13,7 +13,7 @@ from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import Column, Recording, all_columns
 from sigedge.core.recording.table import labels
 from sigedge.core.recording.table.reading import recording_of_table
-from sigedge.core.recording.table.stamps import sample_times
+from sigedge.core.recording.table.stamps import are_datable, sample_times
 from sigedge.core.recording.table.table import is_numeric
 from sigedge.core.recording.text.decoding import open_text
 from sigedge.core.recording.text.reading import table_of_text
@@ -120,6 +120,8 @@ def _components(recording: Recording) -> list[Column]:
         raise SigedgeError(
             f"IAGA-2002 needs the date and time of each sample, which the input lacks. {instead}"
         )
+    if not are_datable(recording.start, recording.rate_hz, recording.values.shape[1]):
+        raise SigedgeError(f"Only dates from 1679 to 2260 are written as IAGA-2002. {instead}")
     if recording.rate_hz > 1000 or (recording.rate_hz > 100 and 1000 % recording.rate_hz):
         raise SigedgeError(
             f"IAGA-2002 counts whole milliseconds, too coarse for {recording.rate_hz:g} Hz. {instead}"

@@ -1,12 +1,13 @@
 """What a user can tell the reader about a file."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.recording import Kind
+
+_LEAST_RATE_HZ, _MOST_RATE_HZ = 1e-12, 1e15
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,10 @@ class Options:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        if self.rate_hz is not None and not (math.isfinite(self.rate_hz) and self.rate_hz > 0):
-            raise SigedgeError(f"The rate must be a positive number of hertz, not {self.rate_hz}.")
+        if self.rate_hz is not None and not _LEAST_RATE_HZ <= self.rate_hz <= _MOST_RATE_HZ:
+            raise SigedgeError(
+                f"The rate must be from {_LEAST_RATE_HZ:g} to {_MOST_RATE_HZ:g} Hz, not {self.rate_hz}."
+            )
         if self.kind not in (None, "time", "spectrum"):
             raise SigedgeError(f"The kind must be 'time' or 'spectrum', not {self.kind!r}.")
         if self.kind == "spectrum" and self.rate_hz is not None:

@@ -63,15 +63,17 @@ def read(path: Path, options: Options) -> Recording:
     if labels.time_unit(axes[0].unit):
         return recording_of_table(Table([axes[0], *rows]), options)
 
-    extras = [row for row, block in zip(rows, blocks, strict=True) if folded(UNPROCESSED) in block.records]
-    signals = [row for row in rows if row not in extras] or extras
+    extras = {row for row, block in zip(rows, blocks, strict=True) if folded(UNPROCESSED) in block.records}
+    if len(extras) == len(rows):
+        extras.clear()
+    signals = [row for row in rows if row not in extras]
     recording = Recording(
         np.stack([row.values for row in signals]),
         axis=axes[0].values,
         axis_unit=labels.axis_unit(axes[0].unit) or axes[0].unit,
         names=tuple(row.name for row in signals),
         units=tuple(row.unit for row in signals),
-        extras=tuple(row for row in rows if row not in signals),
+        extras=tuple(row for row in rows if row in extras),
         made_by=blocks[0].records.get(folded(MADE_BY), ""),
         source=Source(order=tuple(names), header=blocks[0].spelled),
     )

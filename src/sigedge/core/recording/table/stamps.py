@@ -44,6 +44,12 @@ def start_of(nanoseconds: int, is_utc: bool) -> datetime:
     return start.replace(tzinfo=timezone.utc) if is_utc else start
 
 
+def are_datable(start: datetime, rate_hz: float, samples: int) -> bool:
+    """Whether `sample_times` can give them. Counts of nanoseconds wrap round, unseen, after 292 years."""
+    years = samples / rate_hz / 31.5e6
+    return start.year > 1678 and start.year + years < 2261 and years < 290
+
+
 def sample_times(start: datetime, rate_hz: float, samples: int) -> Array:
     """datetime64 [samples], in UTC if `start` has a zone."""
     naive = start.astimezone(timezone.utc).replace(tzinfo=None) if start.tzinfo else start

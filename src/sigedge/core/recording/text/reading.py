@@ -30,9 +30,8 @@ _HEAD_LINES = 3000
 _HEAD_ROWS = 400
 _HEAD_CHARACTERS = 100_000
 _WORD = re.compile(r"[^\W\d]{3}")
-_WRAPPED_CELL = re.compile(
-    r'"(?<![^,;\t\n]")(?:[^"\n]|""){0,500}(?:\n(?:[^"\n]|""){0,500}){1,20}"(?=[,;\t\n])'
-)
+_WITHIN_QUOTES = r'[^"\n]{0,500}(?:""[^"\n]{0,500}){0,20}'
+_WRAPPED_CELL = re.compile(rf'"(?<![^,;\t\n]"){_WITHIN_QUOTES}(?:\n{_WITHIN_QUOTES}){{1,20}}"(?=[,;\t\n])')
 _MAX_SETTINGS_BESIDE = 60  # rows
 _MAX_COLUMNS_WITH_SETTINGS = 50
 

@@ -11,7 +11,7 @@ from sigedge.core.errors import SigedgeError
 from sigedge.core.recording.limits import MAX_COLUMNS
 from sigedge.core.recording.recording import Column, Recording, all_columns, texts
 from sigedge.core.recording.table import labels
-from sigedge.core.recording.table.stamps import sample_times
+from sigedge.core.recording.table.stamps import are_datable, sample_times
 from sigedge.core.recording.text.headings import FORMULA_MARKS
 from sigedge.core.recording.text.numbers import spelled
 
@@ -66,7 +66,7 @@ def _with_axis(recording: Recording, values: Array) -> list[Column]:
 
 
 def _time_column(start: datetime | None, rate_hz: float, samples: int) -> Column:
-    if start is None or rate_hz > _MAX_STAMPED_HZ:
+    if start is None or rate_hz > _MAX_STAMPED_HZ or not are_datable(start, rate_hz, samples):
         return Column("time", np.arange(samples) / rate_hz, "s")
     times = sample_times(start, rate_hz, samples)
     coarser = (times.astype(f"datetime64[{unit}]") for unit in ("s", "ms", "us", "ns"))
