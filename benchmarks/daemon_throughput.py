@@ -82,7 +82,7 @@ def _daemon_s(keys: dict[str, Any], values: Array, source_type: str) -> float:
         while counts["received_frames"] < len(frames) and daemon.pipelines[0].is_running:
             time.sleep(0.002)
         daemon.pipelines[0].stop()
-        daemon.pipelines[0].join(3600)
+        daemon.pipelines[0].join()
         elapsed_s = time.perf_counter() - started_s
     if counts["processed_frames"] != len(frames) or counts["undelivered_frames"]:
         raise SigedgeError(f"The daemon lost frames of {keys['model']} while it was timed. The log says why.")

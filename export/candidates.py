@@ -96,10 +96,7 @@ class Judge:
 
     def _in_int8(self, findings: dict[str, Any], progress: Progress) -> Graphs:
         quantiser = Quantiser(self._bundle, self._in_fp32, self._calibration, self._method)
-        sensitivity_db = findings["sensitivity_db"] = {}
-        for done, layer in enumerate(quantiser.layers):
-            progress(done / len(quantiser.layers), f"sensitivity of {layer}")
-            sensitivity_db[layer] = quantiser.worst_loss_db([layer])
+        sensitivity_db = findings["sensitivity_db"] = quantiser.sensitivity_db(progress)
         in_float = findings["float_layers"] = quantiser.layers_to_keep_in_float(
             sensitivity_db, ALLOWED_LOSS_DB["int8"]
         )

@@ -78,9 +78,8 @@ def _to_onnx(source: GraphSource) -> bytes:
     }
     buffer = io.BytesIO()
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore"
-        )  # it calls itself legacy, but the newer exporter cannot write opset 17
+        # It calls itself legacy, but the newer exporter cannot write opset 17.
+        warnings.simplefilter("ignore")
         torch.onnx.export(
             source.module,
             tuple(torch.tensor(source.example[one.name]) for one in inputs),

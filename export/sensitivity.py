@@ -1,19 +1,23 @@
 """Which layers can be in INT8, judged by the task's scores on the calibration data."""
 
 import bisect
+import os
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from onnx import ModelProto
 
 from sigedge.board.backends.cpu import CpuBackend
 from sigedge.calibration.ranges import Method
 from sigedge.core.bundle import Bundle
+from sigedge.core.progress import Progress
 from sigedge.export.gate import Gate
 from sigedge.export.precision.graphs import measure_ranges
 from sigedge.export.precision.int8 import Layer, quantisable_layers, to_int8
 
 # The share of the allowed loss that may be spent on the data that chose the layers.
 _CALIBRATION_SHARE = 0.5
+_MOST_THREADS = 4  # each holds a copy of the network and its activations
 
 
 class Quantiser:
@@ -42,6 +46,16 @@ class Quantiser:
         quantised = {name: CpuBackend(one.SerializeToString()) for name, one in self.graphs(layers).items()}
         return max(self._gate.losses_db(self._in_float | quantised).values())
 
+    def sensitivity_db(self, progress: Progress) -> dict[str, float]:
+        """The worst loss with each layer alone in INT8."""
+        found: dict[str, float] = {}
+        with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
+            losses_db = pool.map(lambda layer: self.worst_loss_db([layer]), self.layers)
+            for layer, loss_db in zip(self.layers, losses_db, strict=True):
+                found[layer] = loss_db
+                progress(len(found) / len(self.layers), f"sensitivity of {layer}")
+        return found
+
     def layers_to_keep_in_float(
         self, sensitivity_db: Mapping[str, float], allowed_loss_db: float
     ) -> list[str]:
@@ -54,9 +68,7 @@ class Quantiser:
         def is_enough(count: int) -> bool:
             return self.worst_loss_db(order[count:]) <= _CALIBRATION_SHARE * allowed_loss_db
 
+        if is_enough(0):
+            return []
         most = len(order) // 2
-        return (
-            []
-            if is_enough(0)
-            else order[: bisect.bisect_left(range(most), True, min(1, most), key=is_enough)]
-        )
+        return order[: bisect.bisect_left(range(most), True, min(1, most), key=is_enough)]

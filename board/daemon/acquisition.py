@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from sigedge.board.daemon.continuity import Continuity, Run
+from sigedge.board.daemon.continuity import BUFFERED_S, Continuity, Run
 from sigedge.board.daemon.sources import Frames, Source
 from sigedge.board.daemon.sources.base import completed
 from sigedge.board.daemon.tally import RECENT_S, Tally
@@ -16,6 +16,7 @@ from sigedge.core.errors import SigedgeError
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.05, 1.0
 _DRAIN_S = 0.25
 _CLOCK_JUMP_S = 0.5
+_RATE_TOLERANCE = 0.01
 _SILENT_S, _SILENT_FRAMES = 5.0, 10
 
 
@@ -32,6 +33,8 @@ class Acquisition:
         self.stopping = threading.Event()
         self.beat_s = time.monotonic()
         self.continuity = Continuity(source)
+        self.wrong_rate = ""  # says so while frames come at another rate than the configured one
+        self._rate_from: Run | None = None
         self._source, self._tally, self._deliver = source, tally, deliver
         self._signal: Signal | None = None
         self._offset_s = clock_offset_s()
@@ -50,7 +53,6 @@ class Acquisition:
                 return
             except Exception as error:  # a vendor's driver may raise anything
                 cause = error if isinstance(error, OSError | SigedgeError) else repr(error)
-                cause = getattr(cause, "strerror", None) or cause
                 self._tally.report("source", f"The source is away, and will be tried again: {cause}")
                 self.continuity.interrupt()
                 self.tried_opening.set()
@@ -63,7 +65,7 @@ class Acquisition:
             self._source.open()
             self._tally.clear("source", "The source is back.")
             self.tried_opening.set()
-            self._heard_s = time.monotonic()
+            self._heard_s, self._rate_from = time.monotonic(), None
             try:
                 self._read_until_stopped()
             except Exception as error:
@@ -94,6 +96,8 @@ class Acquisition:
             for run in self.continuity.add(frames, frames.arrived_s or now_s)
         ]
         self._send([*runs, *self.continuity.release(now_s)])
+        if runs:
+            self._watch_rate(runs[-1])
         if (damaged := self._source.damaged + self.continuity.discarded) > self._damaged:
             self._tally.count("damaged_inputs", damaged - self._damaged)
             self._damaged = damaged
@@ -110,7 +114,7 @@ class Acquisition:
 
     def _send(self, runs: Sequence[Run]) -> None:
         # Of the frames that came in one read, the last has the time of its arrival.
-        last_frames = {run.arrived_s: run.first + len(run.values) - 1 for run in runs}
+        last_frames = {run.arrived_s: run.stop - 1 for run in runs}
         for first, values, lost, flags, arrived_s, time_s in runs:
             assert self._signal
             rate_hz = self._signal.rate_hz
@@ -136,6 +140,25 @@ class Acquisition:
         self._tally.count("clock_jumps")
         self._tally.note(f"The host's clock jumped by {self._offset_s - before_s:+.1f} s.")
         return True
+
+    def _watch_rate(self, latest: Run) -> None:
+        """A wrong rate_hz would put a wrong time axis on all that is recorded."""
+        signal = self._source.signal
+        if not (self._source.live and signal.rate_hz and signal.kind == "time"):
+            return
+        begun = self._rate_from = self._rate_from or latest
+        frames, elapsed_s = latest.stop - begun.stop, latest.arrived_s - begun.arrived_s
+        slack_s = BUFFERED_S + _RATE_TOLERANCE * elapsed_s
+        if elapsed_s < BUFFERED_S or abs(frames / signal.rate_hz - elapsed_s) < slack_s:
+            self.wrong_rate = ""
+            return
+        text = (
+            f"Frames come at {frames / elapsed_s:.4g} Hz, but rate_hz is {signal.rate_hz:g}. "
+            "Unless the device has paused, correct it."
+        )
+        if not self.wrong_rate:
+            self._tally.note(text)
+        self.wrong_rate = text
 
     def _watch_silence(self) -> None:
         rate_hz = self._source.signal.rate_hz

@@ -1,13 +1,12 @@
 """Connecting to an MQTT broker, for the sink and the client alike."""
 
-import ipaddress
 import ssl
 from pathlib import Path
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from sigedge.board.daemon.settings import LOOPBACK, ConfiguredPath, HostName, Port, read_toml
+from sigedge.board.daemon.settings import LOOPBACK, ConfiguredPath, HostName, Port, is_loopback, read_toml
 from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
 
@@ -57,13 +56,6 @@ class Broker(Record):
                 f"Cannot load ca_file, cert_file or key_file: {error.strerror}. Give unencrypted PEM files."
             ) from error
         return context
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _credentials(path: Path) -> tuple[str, str]:

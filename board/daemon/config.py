@@ -8,7 +8,15 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, PositiveFloat
 
 from sigedge.board.daemon.monitor.status import DEFAULT_PORT
-from sigedge.board.daemon.settings import LOOPBACK, ConfiguredPath, HostName, blaming, read_toml, validated
+from sigedge.board.daemon.settings import (
+    LOOPBACK,
+    ConfiguredPath,
+    HostName,
+    QueueMegabytes,
+    blaming,
+    read_toml,
+    validated,
+)
 from sigedge.board.daemon.sinks import sink_class
 from sigedge.board.daemon.sinks.base import Sink
 from sigedge.board.daemon.sources import Source, source_class
@@ -37,7 +45,7 @@ class PipelineSettings(Record):
     budget_ms: PositiveFloat | None = None
     overload: Literal["pass", "drop"] = "pass"
     max_lag_ms: PositiveFloat = 500
-    queue_mb: Annotated[float, Field(gt=0, le=4096)] = 16
+    queue_mb: QueueMegabytes = 16
     source: dict[str, Any]
     sinks: Annotated[list[dict[str, Any]], Field(min_length=1, max_length=16)]
 

@@ -10,7 +10,7 @@ from sigedge.board.daemon.sources import Frames, Source
 from sigedge.board.journal.blocks import Flag
 from sigedge.core.arrays import Array
 
-_BUFFERED_S = 10.0  # how far buffers on the way can set a device's count apart from the host's clock
+BUFFERED_S = 10.0  # how far buffers on the way can set a device's count apart from the host's clock
 _LARGEST_UNTIMED_JUMP = 1 << 16
 _LATE_PACKETS, _LATE_S = 1024, 0.5
 _HOLD_S = 0.5
@@ -25,6 +25,10 @@ class Run(NamedTuple):
     flags: Flag
     arrived_s: float
     time_s: float | None = None  # of the first, where the source knows it
+
+    @property
+    def stop(self) -> int:
+        return self.first + len(self.values)
 
 
 class _Packets(NamedTuple):
@@ -159,7 +163,7 @@ class Continuity:
         if not source.live:
             possible = min(turn / 2, 2**32)
         elif source.signal.rate_hz:
-            possible = by_clock + _BUFFERED_S * source.signal.rate_hz + each
+            possible = by_clock + BUFFERED_S * source.signal.rate_hz + each
         else:
             possible = _LARGEST_UNTIMED_JUMP
         if lost > possible:  # the device has started to count anew

@@ -87,7 +87,7 @@ class Pipeline:
         """Ask it to drain."""
         self.acquisition.stopping.set()
 
-    def join(self, wait_s: float) -> bool:
+    def join(self, wait_s: float | None = None) -> bool:
         """Whether it has drained within `wait_s`."""
         self._worker.join(wait_s)
         return not self.is_running

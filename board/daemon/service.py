@@ -21,6 +21,7 @@ from sigedge.board.daemon.systemd import notify, watchdog_period_s
 from sigedge.core.errors import SigedgeError
 
 _TICK_S = 0.1
+_ENDED = 0  # among the signals: all sources have ended
 _OPEN_S, _DRAIN_S = 5.0, 30.0
 _SWITCH_S = 0.001  # by default a thread may keep another waiting for 5 ms
 _FAILURES = ("passed_raw_frames", "dropped_frames", "undelivered_frames")
@@ -144,17 +145,23 @@ def favouring_latency() -> Iterator[None]:
 def _supervise(daemon: Daemon, signals: "SimpleQueue[int]") -> bool:
     """Whether all pipelines ended before a signal to stop."""
     period_s, notified_s = watchdog_period_s(), 0.0
-    while any(pipeline.is_running for pipeline in daemon.pipelines):
+
+    def await_end() -> None:
+        for pipeline in daemon.pipelines:
+            pipeline.join()
+        signals.put(_ENDED)
+
+    threading.Thread(target=await_end, name="end", daemon=True).start()
+    while True:
         with suppress(Empty):
-            if signals.get(timeout=_TICK_S) != signal.SIGHUP:
-                return False
+            if (number := signals.get(timeout=_TICK_S)) != signal.SIGHUP:
+                return number == _ENDED
             # On its own thread: an engine can take minutes to build, and the watchdog must go on hearing.
             threading.Thread(target=daemon.reload, name="reload", daemon=True).start()
         is_sound = all(not one.failed and one.stalled_s < STALLED_S for one in daemon.pipelines)
         if period_s and is_sound and time.monotonic() - notified_s >= period_s:
             notify("WATCHDOG=1")
             notified_s = time.monotonic()
-    return True
 
 
 def _summarise(pipelines: list[Pipeline], ended_by_itself: bool) -> None:
@@ -163,7 +170,9 @@ def _summarise(pipelines: list[Pipeline], ended_by_itself: bool) -> None:
         counts = pipeline.tally.counts
         named = (f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
         pipeline.tally.note(f"Stopped after {', '.join(named) or 'no frames'}.")
-        if pipeline.failed or (ended_by_itself and any(counts[name] for name in _FAILURES)):
+        understood_nothing = counts["damaged_inputs"] and not counts["received_frames"]
+        has_lost = understood_nothing or any(counts[name] for name in _FAILURES)
+        if pipeline.failed or (ended_by_itself and has_lost):
             incomplete.append(pipeline.tally.name)
     if incomplete:
         raise SigedgeError(f"The output of {', '.join(incomplete)} is incomplete. The log says why.")

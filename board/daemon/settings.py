@@ -1,6 +1,8 @@
 """Tables of the configuration, and errors that name the wrong key."""
 
 import difflib
+import ipaddress
+import socket
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,11 +22,31 @@ def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
     return (info.context or Path()) / path.expanduser()
 
 
+def _socket_beside_configuration(address: str, info: ValidationInfo) -> str:
+    scheme, _, place = address.partition("://")
+    is_file = scheme == "ipc" and not place.startswith("@")  # @ names an abstract socket
+    return f"ipc://{_beside_configuration(Path(place), info)}" if is_file else address
+
+
 ConfiguredPath = Annotated[Path, AfterValidator(_beside_configuration)]
 Port = Annotated[int, Field(ge=1, le=65535)]
+QueueMegabytes = Annotated[float, Field(gt=0, le=4096)]
 # No "@" or "/": a URL could carry a password into the logs.
 HostName = Annotated[str, Field(pattern=r"^[\w.:%-]+$", max_length=253)]
-ZmqAddress = Annotated[str, Field(pattern=r"^(tcp://[\w.:*\[\]-]+:\d+|ipc://.+)$")]
+ZmqAddress = Annotated[
+    str, Field(pattern=r"^(tcp://[\w.:*\[\]-]+:\d+|ipc://.+)$"), AfterValidator(_socket_beside_configuration)
+]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def address_family(host: str) -> socket.AddressFamily:
+    return socket.AF_INET6 if ":" in host else socket.AF_INET
 
 
 def read_toml(path: Path) -> dict[str, Any]:

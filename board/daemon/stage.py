@@ -145,7 +145,8 @@ def _is_sane(values: Array) -> Array:
 
 def _packets(output: bytes) -> list[Piece]:
     records = (record for record in find_records(memoryview(output)) if record.kind == Kind.PACKET)
-    return [
+    pieces = (
         Piece(len(PacketHead.from_bytes(record.head).scans), output[record.span.start : record.span.stop])
         for record in records
-    ]
+    )
+    return [piece for piece in pieces if piece.frames]  # the daemon's own framing needs no end mark

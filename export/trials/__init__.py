@@ -19,7 +19,6 @@ _BUILDERS = {
     "spectrum": "sigedge.export.trials.spectrum:make_trial",
     "fir": "sigedge.export.trials.spectrum:make_trial",
     "separator": "sigedge.export.trials.separation:make_trial",
-    "search": "sigedge.export.trials.separation:make_trial",
     "codec": "sigedge.export.trials.codec:make_trial",
 }
 

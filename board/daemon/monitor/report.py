@@ -30,11 +30,8 @@ def _host() -> str:
 
 
 def _pipeline_report(pipeline: Pipeline) -> dict[str, Any]:
-    method, latencies, rate_hz = (
-        pipeline.processor.method,
-        pipeline.tally.latencies,
-        pipeline.source.signal.rate_hz,
-    )
+    method, latencies = pipeline.processor.method, pipeline.tally.latencies
+    rate_hz = pipeline.source.signal.rate_hz
     recent_ms, budget_ms = _ms(latencies.recent_p99_s()), pipeline.settings.budget_ms
     problems = pipeline.tally.problems()
     if recent_ms and budget_ms and recent_ms > budget_ms:
@@ -75,10 +72,12 @@ def _remarks(pipeline: Pipeline) -> list[str]:
     model, stage, remarks = pipeline.processor.method.model, pipeline.processor.stage, []
     if pipeline.tally.counts["received_frames"] and not pipeline.acquisition.continuity.sees_losses:
         remarks.append("The source has no usable counter or timestamps, so losses may go undetected.")
+    if pipeline.acquisition.wrong_rate:
+        remarks.append(pipeline.acquisition.wrong_rate)
     if model and model.fallback:
         remarks.append(f"The model has fallen back to {model.runs_on}. {model.fallback}")
-    if stage and (windows := getattr(stage.stream, "unfamiliar_windows", 0)):
-        remarks.append(f"{windows:,} windows were unlike the model's training data.")
+    if stage and (warning := getattr(stage.stream, "warning", None)):
+        remarks.append(warning)
     return remarks
 
 

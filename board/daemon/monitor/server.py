@@ -12,9 +12,8 @@ from importlib import resources
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from sigedge.board.daemon.broker import is_loopback
 from sigedge.board.daemon.config import MonitorSettings
-from sigedge.board.daemon.monitor.metrics import metrics_text
+from sigedge.board.daemon.settings import address_family, is_loopback
 from sigedge.core.errors import SigedgeError
 
 _MOST_CLIENTS = 16
@@ -33,7 +32,7 @@ class _Server(ThreadingTCPServer):
     block_on_close = False
 
     def __init__(self, settings: MonitorSettings, report: Getter, traces: Getter) -> None:
-        self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+        self.address_family = address_family(settings.host)
         self.report, self.traces, self.is_local = report, traces, is_loopback(settings.host)
         self._places = threading.Semaphore(_MOST_CLIENTS)
         super().__init__((settings.host, settings.port), _Handler)
@@ -77,6 +76,8 @@ class _Handler(BaseHTTPRequestHandler):
             page = (resources.files(__package__) / "page.html").read_bytes()
             return HTTPStatus.OK, "text/html; charset=utf-8", page
         if path == "/metrics":
+            from sigedge.board.daemon.monitor.metrics import metrics_text  # most daemons are never scraped
+
             return HTTPStatus.OK, _TEXT, metrics_text(self.server.report())
         if path in ("/status", "/traces"):
             content = self.server.report() if path == "/status" else self.server.traces()
@@ -117,12 +118,13 @@ class Monitor:
             # A second daemon on one machine should still record.
             _log.warning("%s Going on without the page and metrics; set monitor.port to have them.", cause)
             return self
-        threading.Thread(target=self._server.serve_forever, args=(0.1,), name="monitor", daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, name="monitor", daemon=True).start()
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         self.url = f"http://{host}:{self._server.server_address[1]}"
         return self
 
     def __exit__(self, *exception: object) -> None:
         if self._server:
+            self._server.socket.shutdown(socket.SHUT_RDWR)  # wakes its thread at once
             self._server.shutdown()
             self._server.server_close()

@@ -10,6 +10,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import Field
 
 from sigedge.board.daemon.broker import Broker
+from sigedge.board.daemon.settings import QueueMegabytes
 from sigedge.board.daemon.sinks.base import Context, Publisher
 from sigedge.board.daemon.tally import RECENT_S
 from sigedge.board.journal.blocks import Block
@@ -24,7 +25,7 @@ class MqttSink(Publisher):
 
     class Settings(Publisher.Settings, Broker):
         topic: Annotated[str, Field(pattern=r"^[^#+\x00]+$", max_length=1024)] | None = None
-        queue_mb: Annotated[float, Field(gt=0, le=4096)] = 16
+        queue_mb: QueueMegabytes = 16
 
     def __init__(self, settings: Any, context: Context) -> None:
         super().__init__(settings, context)

@@ -13,6 +13,7 @@ from typing import Annotated, BinaryIO
 from pydantic import Field, PositiveFloat
 
 from sigedge.board.daemon.queues import BlockQueue
+from sigedge.board.daemon.settings import QueueMegabytes
 from sigedge.board.daemon.sinks.base import Context
 from sigedge.board.daemon.tally import RECENT_S
 from sigedge.board.journal.blocks import Block, Flag, Signal, joined
@@ -31,7 +32,7 @@ class Rotation(Record):
     # Retention is by size and count, never by age: a clock that jumps ahead would delete everything.
     keep_gb: PositiveFloat | None = None
     keep_files: Annotated[int, Field(ge=2)] | None = None
-    queue_mb: Annotated[float, Field(gt=0, le=4096)] = 16
+    queue_mb: QueueMegabytes = 16
 
 
 class RotatingWriter:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import zmq
 
-from sigedge.board.daemon.settings import LOOPBACK, HostName, Port, ZmqAddress
+from sigedge.board.daemon.settings import LOOPBACK, HostName, Port, ZmqAddress, address_family
 from sigedge.board.daemon.sources.base import Frames
 from sigedge.board.daemon.sources.binary import MAX_PACKET_BYTES
 from sigedge.board.daemon.sources.parsed import READ_BYTES, ParsedSource
@@ -53,8 +53,7 @@ class UdpSource(_MessageSource):
     _socket: socket.socket
 
     def open(self) -> None:
-        family = socket.AF_INET6 if ":" in self.settings.host else socket.AF_INET
-        self._socket = socket.socket(family, socket.SOCK_DGRAM)
+        self._socket = socket.socket(address_family(self.settings.host), socket.SOCK_DGRAM)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _UDP_BUFFER_BYTES)
         self._socket.setblocking(False)
         self._socket.bind((self.settings.host, self.settings.port))

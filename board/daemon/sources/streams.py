@@ -10,7 +10,7 @@ from typing import Annotated, Any, NoReturn
 import serial
 from pydantic import PositiveInt, StringConstraints
 
-from sigedge.board.daemon.settings import LOOPBACK, ConfiguredPath, HostName, Port
+from sigedge.board.daemon.settings import LOOPBACK, ConfiguredPath, HostName, Port, address_family
 from sigedge.board.daemon.sources.base import WAIT_S, Frames
 from sigedge.board.daemon.sources.parsed import READ_BYTES, ParsedSource
 from sigedge.board.journal.blocks import SignalKind
@@ -93,8 +93,7 @@ class TcpSource(_StreamSource):
             return
         self._descriptor = -1
         if not self._listener:  # kept between connections, so that the device is never refused
-            family = socket.AF_INET6 if ":" in self.settings.host else socket.AF_INET
-            self._listener = socket.create_server(address, family=family)
+            self._listener = socket.create_server(address, family=address_family(self.settings.host))
 
     def read(self) -> list[Frames]:
         if self._listener and self._descriptor < 0:

@@ -62,19 +62,28 @@ def test_a_read_ends_with_the_frame_that_is_missing_and_a_hang_up_loses_none(ins
     source.close()
 
 
+class Scripted(Source):
+    def __init__(self, reads, rate_hz):
+        super().__init__(Source.Settings(type="scripted", rate_hz=rate_hz))
+        self._reads = iter(reads)
+
+    def read(self):
+        if frames := next(self._reads, None):
+            return frames
+        raise EOFError
+
+
 def test_all_frames_of_one_read_are_dated_from_its_last():
-    class Burst(Source):
-        pieces = iter([[Frames(np.zeros((100, 1)), np.arange(first, first + 100)) for first in (0, 105)]])
-
-        def read(self):
-            if pieces := next(self.pieces, None):
-                return pieces
-            raise EOFError
-
-    blocks = []
-    Acquisition(
-        Burst(Source.Settings(type="burst", rate_hz=1)), Tally("p"), blocks.append, lambda: None
-    ).run()
+    burst, blocks = [Frames(np.zeros((100, 1)), np.arange(first, first + 100)) for first in (0, 105)], []
+    Acquisition(Scripted([burst], rate_hz=1), Tally("p"), blocks.append, lambda: None).run()
     starts_s = [block.time_s - block.first for block in blocks]
     assert len(blocks) > 1
     assert starts_s == pytest.approx([time.time() - 204] * len(blocks), abs=30)
+
+
+@pytest.mark.parametrize(("rate_hz", "is_wrong"), [(128, False), (128.5, False), (125, True), (1000, True)])
+def test_a_device_that_runs_at_another_rate_is_noticed(rate_hz, is_wrong):
+    bursts = [Frames(np.zeros((640, 1)), arrived_s=1 + 5.0 * number) for number in range(200)]
+    acquisition = Acquisition(Scripted(bursts, rate_hz), Tally("p"), lambda block: None, lambda: None)
+    acquisition.run()
+    assert acquisition.wrong_rate.startswith("Frames come at 128 Hz") == is_wrong

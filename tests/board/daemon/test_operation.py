@@ -60,6 +60,19 @@ def test_check_states_the_delay_and_touches_nothing(cli, tmp_path):
     assert list(tmp_path.iterdir()) == [config]
 
 
+def test_a_relative_socket_lies_beside_the_configuration(daemon, instrument, tmp_path):
+    daemon({"source": instrument.source(channels=1), "sinks": [{"type": "zmq", "address": "ipc://out.zmq"}]})
+    assert (tmp_path / "out.zmq").is_socket()
+
+
+def test_piped_input_of_another_format_is_no_success(tmp_path):
+    (tmp_path / "lines").write_text("1 2\n3 4\n")
+    config = write_config(tmp_path, {"source": {"type": "stdin", "channels": 3}})
+    with (tmp_path / "lines").open() as lines, Served(config, stdin=lines) as served:
+        assert served.process.wait(60) == 1
+    assert "Check channels" in served.log
+
+
 def off_its_reference(bundle):
     inputs, (output,) = bundle.reference("denoiser")
     name = bundle.manifest.graphs["denoiser"].outputs[0]
