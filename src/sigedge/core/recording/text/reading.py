@@ -62,7 +62,7 @@ def table_of_text(file: TextIO, options: Options, delimiter: str | None = None) 
         headings = find_headings(lines, layout)
         body = Body(layout, lines[headings.first_line : layout.first_line])
         # pandas would take an open quotation mark in the preamble to run on into the rows.
-        is_skippable = not any(line.count('"') % 2 for line in lines[: layout.first_line])
+        is_skippable = not _leave_a_quote_open(lines[: layout.first_line])
         is_long = isinstance(file, io.TextIOWrapper) and len(first_block) >= _BLOCK_CHARACTERS
         if is_long and is_skippable and (values := file_columns(Path(file.name), file.encoding, layout)):
             line_numbers = np.arange(len(values[0]), dtype=np.int32)
@@ -123,7 +123,13 @@ def _blocks(file: TextIO) -> Iterator[str]:
         for mark in filter(block.__contains__, "\0\x1a\ufeff"):
             block = block.replace(mark, "")
         # A quoted cell can hold line breaks, as in a spreadsheet's two-line heading.
-        yield _WRAPPED_CELL.sub(lambda cell: cell[0].replace("\n", " "), block)
+        if '"' in block and _leave_a_quote_open(block.split("\n")):
+            block = _WRAPPED_CELL.sub(lambda cell: cell[0].replace("\n", " "), block)
+        yield block
+
+
+def _leave_a_quote_open(lines: list[str]) -> bool:
+    return any(line.count('"') % 2 for line in lines)
 
 
 def _head(block: str) -> list[str]:
