@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from sigedge.board.codec.encoding import as_scans
+from sigedge.board.reading import read_variables
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording import read_variables
 from sigedge.core.recording.formats import files_of
 from sigedge.core.simulate.ultrasound import ultrasound_scans
 
@@ -24,7 +24,7 @@ def load_excerpts(paths: Sequence[str], samples: int) -> dict[str, Array]:
         }
     excerpts = {}
     for file in (file for path in paths for file in files_of(Path(path)) or [Path(path)]):
-        scans = as_scans(read_variables(file).values, -1)[0]
+        scans = as_scans(read_variables(file, measured=True).values, -1)[0]
         if scans.dtype.kind == "f" or not scans.size:
             raise SigedgeError(f"{file} holds no integer scans. The comparison needs a converter's codes.")
         count = min(max(samples // scans.shape[1], 1), len(scans))

@@ -13,6 +13,7 @@ from sigedge.board.codec.wire import MalformedError
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 
+OPEN_END = "no end mark, so the stream was cut or is still being written"
 _LOSSES_NAMED = 8
 
 
@@ -105,8 +106,14 @@ class Archive:
             return self._loss(packet, error)
 
     @property
+    def has_open_end(self) -> bool:
+        """Whether later scans may be missing unseen. Format 1 had no end marks."""
+        last = self.packets[-1]
+        return self.source.is_stream and bool(last.scans) and last.record.version > 1
+
+    @property
     def filled_packets(self) -> list[Packet]:
-        """An array without samples has one packet, which holds only its shape."""
+        """Not a stream's end marks, nor the packet that holds only the shape of an empty array."""
         return [packet for packet in self.packets if packet.scans and self.source.samples]
 
     @staticmethod

@@ -25,12 +25,14 @@ def classify(values: Array, bound: int) -> Classes:
     Segments that stay within `bound` of 0 cost nothing without a predictor, while one that is fed its own
     rounded output can ring. If they are common they get class 0.
     """
-    liveliness, silent = _survey(values, bound)
+    liveliness = np.empty((len(values), -(-values.shape[1] // SEGMENT)), np.float32)
+    silent = np.empty(liveliness.shape, bool)
+    _survey(values, bound, liveliness, silent)
     first = int(np.count_nonzero(silent) > silent.size // 10)
     if values.size < _SAMPLES_TO_A_CLASS:
         return Classes((~silent * first).astype(np.int32), liveliness, range(first, first + 1))
     octaves = np.log2(liveliness)
-    ranked = np.sort(octaves, axis=None)
+    ranked = np.sort(octaves.ravel()[:: octaves.size // 2048 | 1])
     quiet, loud = ranked[len(ranked) // 10], ranked[-1 - len(ranked) // 200]
     # Steady noise alone spreads over an octave and a half.
     worthwhile = max(1.5 * (loud - quiet - 1.5), 0)
@@ -40,12 +42,9 @@ def classify(values: Array, bound: int) -> Classes:
 
 
 @kernel
-def _survey(values: Array, bound: int) -> tuple[Array, Array]:
+def _survey(values: Array, bound: int, liveliness: Array, silent: Array) -> None:
     """For each segment, the mean step between its samples over a floor, and whether it is silent."""
-    scans, samples = values.shape
-    liveliness = np.empty((scans, -(-samples // SEGMENT)), np.float32)
-    silent = np.empty(liveliness.shape, np.bool_)
-    for scan in range(scans):
+    for scan in range(len(values)):
         for segment in range(liveliness.shape[1]):
             part = values[scan, segment * SEGMENT : (segment + 1) * SEGMENT + 1]
             total, largest = 0, abs(part[-1])
@@ -54,4 +53,3 @@ def _survey(values: Array, bound: int) -> tuple[Array, Array]:
                 largest = max(largest, abs(part[index]))
             liveliness[scan, segment] = total / len(part) + 0.3 + bound / 2
             silent[scan, segment] = largest <= bound
-    return liveliness, silent

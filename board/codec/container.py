@@ -4,7 +4,7 @@ import math
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -15,7 +15,7 @@ from sigedge.core.errors import SigedgeError
 
 SUFFIX = ".sgz"
 MAGIC = b"\x89SGZ"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_PACKET_SAMPLES = 1 << 24
 MAX_RANK = 32
 DTYPES = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8")
@@ -81,6 +81,7 @@ class PacketHead:
 class Record:
     """A record whose header is sound. Its body may not be."""
 
+    version: int
     kind: int
     head: memoryview
     body: memoryview  # the payload and its checksum; short if the record was cut
@@ -121,7 +122,7 @@ def find_records(data: memoryview, skim: bool = False) -> Iterator[Record]:
             following = _next_record(data, record.span.stop if whole else record.span.start + 1)
             if not whole:
                 stop = min(record.span.stop, following.span.start if following else len(data))
-                record = Record(record.kind, record.head, record.body[:0], range(record.span.start, stop))
+                record = replace(record, body=record.body[:0], span=range(record.span.start, stop))
         yield record
         record = following
 
@@ -139,9 +140,10 @@ def _record_at(data: memoryview, start: int) -> Record | None:
     body_start = start + 7 + head_bytes + 4
     if body_start > len(data) or not _is_sealed(data[start:body_start]):
         return None
-    if version != FORMAT_VERSION:
+    if version > FORMAT_VERSION:
         raise SigedgeError(
-            f"The archive has format {version}, and this sigedge reads {FORMAT_VERSION}. Upgrade sigedge."
+            f"The archive has format {version}, and this sigedge reads up to {FORMAT_VERSION}. "
+            "Upgrade sigedge."
         )
     head = data[start + 7 : body_start - 4]
     reader = Reader(head)
@@ -149,7 +151,7 @@ def _record_at(data: memoryview, start: int) -> Record | None:
         stop = body_start + reader.count(_MAX_COUNT) + 4
     except SigedgeError:
         return None
-    return Record(kind, head[reader.position :], data[body_start:stop], range(start, stop))
+    return Record(version, kind, head[reader.position :], data[body_start:stop], range(start, stop))
 
 
 def _checksum(data: bytes | bytearray | memoryview) -> bytes:

@@ -111,7 +111,7 @@ class CodecStream:
         self._encoder = encoder
         self._source: Source | None = None
         self._waiting = np.empty((0, 0))  # room for one packet
-        self._waiting_scans = self._sent_scans = 0
+        self._waiting_scans = self._sent_scans = self._marked_scans = 0
 
     def push(self, scans: ArrayLike) -> bytes:
         """Take [scans, samples], or one scan. Returns the packets that are now full."""
@@ -128,9 +128,13 @@ class CodecStream:
         return self._send(full)
 
     def flush(self) -> bytes:
-        """A packet of the scans that wait. The stream may go on afterwards."""
+        """A packet of the scans that wait, and an empty one as an end mark. The stream may go on."""
         waiting, self._waiting_scans = self._waiting[: self._waiting_scans], 0
-        return self._send([waiting] if len(waiting) else [])
+        if self._sent_scans + len(waiting) == self._marked_scans:
+            return b""
+        sent = self._send([waiting, waiting[:0]] if len(waiting) else [waiting])
+        self._marked_scans = self._sent_scans
+        return sent
 
     def _checked(self, scans: ArrayLike) -> Array:
         rows, found = as_scans(scans, self._encoder.options.axis)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sigedge.board.codec.planes import Layout, get_plane, put_plane
+from sigedge.board.codec.neighbours import Layout
+from sigedge.board.codec.planes import get_plane, put_plane
 from sigedge.board.codec.prediction import LIMIT, get_predicted
 from sigedge.board.codec.prediction_fit import Fit
 from sigedge.board.codec.wire import Reader, Writer, require
@@ -37,6 +38,9 @@ def typical_value(values: Array) -> np.generic:
 
 def code_step(values: Array) -> float:
     """The spacing of the converter's codes, if the values look like codes times a gain; else 0."""
+    if values.dtype.kind != "f":
+        seen = _some(values, 64)
+        return float(np.gcd.reduce(_unsigned(seen - seen.min())))
     with np.errstate(all="ignore"):
         seen = np.sort(_some(values, _LOOKED_AT)).astype(np.float64)
         gaps = np.diff(seen)

@@ -3,22 +3,24 @@
 import mmap
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sigedge.board.codec.archive import Archive, Loss
+from sigedge.board.codec.archive import OPEN_END, Archive, Loss
 from sigedge.board.codec.companions import pack_companions, read_companions
 from sigedge.board.codec.decoding import read_scans
 from sigedge.board.codec.options import Options
-from sigedge.board.codec.runner import Codec
-from sigedge.board.model import Model
+from sigedge.board.reading import read_variables
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress, silent
-from sigedge.core.recording import Variables, check_output, read_variables, write_variables
+from sigedge.core.recording import Variables, check_output, write_variables
 from sigedge.core.recording.files import naming
 from sigedge.core.recording.formats import WRITTEN_SUFFIXES
 from sigedge.core.storage import PathLike, refuse_overwriting, whole_file
+
+if TYPE_CHECKING:
+    from sigedge.board.model import Model
 
 
 def open_archive(path: PathLike, skim: bool = False) -> Archive:
@@ -31,7 +33,7 @@ def open_archive(path: PathLike, skim: bool = False) -> Archive:
 
 
 def compress_file(
-    codec: Model,
+    codec: "Model",
     source: PathLike,
     target: PathLike,
     options: Options,
@@ -41,6 +43,8 @@ def compress_file(
     **reading: Any,
 ) -> None:
     """Archive a file's scans under `options`, and the rest exactly. `drop` lets go what cannot be kept."""
+    from sigedge.board.codec.runner import Codec  # loads pydantic, which decompressing must not wait for
+
     if not isinstance(codec, Codec):
         raise SigedgeError(f"The model {codec.manifest.name} is no codec. Use one, such as ultrasound.")
     refuse_overwriting(target, [source])
@@ -66,7 +70,7 @@ def decompress_file(
     max_bytes: int | None = None,
     threads: int = 1,
 ) -> list[Loss]:
-    """Write an archive out in the format that the suffix names. Returns what `salvage` could not recover."""
+    """Write an archive out in the format that the suffix names. Returns what is or may be missing."""
     refuse_overwriting(target, [source])
     check_output(target, variables=True)
     archive = open_archive(source, skim=scans is not None and not salvage)
@@ -78,6 +82,8 @@ def decompress_file(
                 "Copy it again, or recover the scans with --salvage."
             )
         values, losses = read_scans(archive, scans, salvage, max_bytes, threads)
+    if archive.has_open_end and scans is None:
+        losses.append(Loss(range(archive.scans, archive.scans), f"any later scans: it has {OPEN_END}"))
     lost_scans = [(loss.scans.start, loss.scans.stop) for loss in losses if loss.scans]
     if variables is None:
         variables = Variables({}, main="scans")

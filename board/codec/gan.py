@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sigedge.board.codec.latents import FRAME_SAMPLES, SCALAR_LEVELS, dequantise, level, quantise, unlevel
+from sigedge.board.codec.neighbours import Layout
 from sigedge.board.codec.network import NAME_BYTES, CarriedDecoder
-from sigedge.board.codec.planes import Layout, get_plane, put_plane
+from sigedge.board.codec.planes import get_plane, put_plane
 from sigedge.board.codec.wire import Reader, Writer, require
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError

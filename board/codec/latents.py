@@ -8,6 +8,11 @@ FRAME_SAMPLES = 16  # samples to a latent vector: four poolings by two
 SCALAR_LEVELS = 7  # a scalar latent in -1..1 is rounded to a multiple of 1/7, which takes four bits
 
 
+def usable(scans: Array) -> Array:
+    """Those of [n, samples] that vary and have no gaps."""
+    return scans[np.isfinite(scans).all(axis=1) & (scans != scans[:, :1]).any(axis=1)]
+
+
 def level(scans: Array) -> tuple[Array, Array]:
     """Scans [n, samples] within float16's range, as float32 [n, 1, whole frames] of mean 0 and peak 1.
 

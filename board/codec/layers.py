@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sigedge.board.codec.gan import GanLayer
+from sigedge.board.codec.neighbours import Layout
 from sigedge.board.codec.network import CarriedDecoder
-from sigedge.board.codec.planes import Layout, get_plane, put_plane
+from sigedge.board.codec.planes import get_plane, put_plane
 from sigedge.board.codec.prediction import Prediction, get_predicted
 from sigedge.board.codec.scaling import Scaling
 from sigedge.board.codec.transform import TransformLayer
@@ -59,6 +60,15 @@ class Layers:
             put_plane(out, units)
 
 
+def add_residual(base_signal: Array | None, units: Array, unit: float, scaling: Scaling) -> Array:
+    """The signal of both layers. The base's rows may be longer than a scan."""
+    signal = units.astype(scaling.float_type)
+    signal *= unit
+    if base_signal is not None:
+        signal += base_signal[:, : units.shape[1]]
+    return signal
+
+
 def get_layers(
     source: Reader,
     kind: int,
@@ -76,9 +86,7 @@ def get_layers(
     if residual := source.count(_PLAIN, least=int(signal is None)):
         unit = float(source.finite(1, np.float64)[0])
         plain = residual == _PLAIN
-        rest = unit * (
-            get_plane(source, Layout(scans, samples)) if plain else get_predicted(source, scans, samples)
-        )
-        signal = rest if signal is None else rest + signal[:, :samples]
+        units = get_plane(source, Layout(scans, samples)) if plain else get_predicted(source, scans, samples)
+        signal = add_residual(signal, units, unit, scaling)
     assert signal is not None
     return scaling.restore(signal[:, :samples])

@@ -8,11 +8,11 @@ import numpy as np
 from sigedge.board.codec import gan as gan_layer
 from sigedge.board.codec import transform
 from sigedge.board.codec.gan import Gan, GanLayer
-from sigedge.board.codec.kernel import kernel
-from sigedge.board.codec.layers import Layers, Residual
+from sigedge.board.codec.kernel import int32, kernel
+from sigedge.board.codec.layers import Layers, Residual, add_residual
 from sigedge.board.codec.prediction import LIMIT
 from sigedge.board.codec.prediction_fit import Fit
-from sigedge.board.codec.quantiser import Quantiser
+from sigedge.board.codec.quantiser import codes_of, step_for
 from sigedge.board.codec.scaling import Scaled
 from sigedge.board.codec.transform import TransformLayer
 from sigedge.board.codec.transform_choice import choose_transform
@@ -96,29 +96,16 @@ def _search(attempt: Attempt, allowed: float, samples: float) -> Layers | None:
 
 def _transform_attempts(scaled: Scaled, spread: float) -> Attempt:
     chosen, coefficients, step = choose_transform(scaled.signal, spread**2)
-    quantiser = Quantiser(coefficients, chosen.block)
     # The padding of the last block takes a part of the error: about half as much as its samples would.
     squared_error = spread**2 * scaled.count * (1 + coefficients.size / scaled.signal.size) / 2
 
     def attempt(factor: float) -> Layers:
         nonlocal step
-        step = quantiser.step_for(factor * squared_error, step)
-        base = TransformLayer(chosen, step, quantiser.codes(step))
+        step = step_for(coefficients, factor * squared_error, step)
+        base = TransformLayer(chosen, step, codes_of(coefficients, step))
         return Layers(scaled.scaling, base, None, *scaled.errors(base.decode(), transform.MARGIN))
 
     return attempt
-
-
-@kernel
-def _in_units(exact: Array, base_signal: Array | None, unit: float) -> Array:
-    """What `base_signal` leaves of `exact`, as int32 within the predictor's range; 0 in gaps."""
-    units = np.empty(exact.shape, np.int32)
-    for scan in range(len(exact)):
-        for index in range(exact.shape[1]):
-            rest = exact[scan, index] - (0.0 if base_signal is None else base_signal[scan, index])
-            rest = np.rint(rest * (1 / unit)) if rest == rest else 0.0
-            units[scan, index] = np.int32(-LIMIT if rest < -LIMIT else LIMIT if rest > LIMIT else rest)
-    return units
 
 
 class _Rest:
@@ -145,7 +132,7 @@ class _Rest:
         return self.predicted(error / (bound + 0.5), bound) if bound > 0 else None
 
     def predicted(self, unit: float, bound: int) -> Attempt:
-        fit = Fit(_in_units(self._scaled.exact, self._base_signal, unit), bound)
+        fit = Fit(self._in_units(unit), bound)
 
         def attempt(factor: float) -> Layers:
             prediction = fit.encode(min(max(round(bound * math.sqrt(factor)), min(bound, 1)), LIMIT))
@@ -154,9 +141,26 @@ class _Rest:
         return attempt
 
     def _rounded(self, unit: float) -> Layers:
-        units = _in_units(self._scaled.exact, self._base_signal, unit)
+        units = self._in_units(unit)
         return self._layers(Residual(unit, units), units)
 
     def _layers(self, residual: Residual, decoded_units: Array) -> Layers:
-        errors = self._scaled.errors(self._base_signal, self.margin, decoded_units, residual.unit)
-        return Layers(self._scaled.scaling, self.base, residual, *errors)
+        scaling = self._scaled.scaling
+        signal = add_residual(self._base_signal, decoded_units, residual.unit, scaling)
+        return Layers(scaling, self.base, residual, *self._scaled.errors(signal, self.margin))
+
+    def _in_units(self, unit: float) -> Array:
+        """What the base layer leaves, as int32 within the predictor's range; 0 in gaps."""
+        rest = self._scaled.exact
+        if self._base_signal is not None:
+            rest = rest - self._base_signal[:, : rest.shape[1]]
+        units = np.empty(rest.shape, np.int32)
+        _round_to_units(rest.ravel(), unit, units.ravel())
+        return units
+
+
+@kernel
+def _round_to_units(rest: Array, unit: float, units: Array) -> None:
+    for index in range(len(rest)):
+        found = np.rint(rest[index] * (1 / unit)) if rest[index] == rest[index] else 0.0
+        units[index] = int32(-LIMIT if found < -LIMIT else LIMIT if found > LIMIT else found)

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sigedge.board.codec.kernel import float32, summing_kernel
+from sigedge.board.codec.kernel import float32, kernel, subkernel, summing_kernel, unsigned
 from sigedge.board.codec.products import times
 from sigedge.board.codec.wire import Reader, Writer
 from sigedge.core.arrays import Array
@@ -51,7 +51,8 @@ class CarriedDecoder:
 
     def __call__(self, latents: Array) -> Array:
         features = _convolve(np.ascontiguousarray(latents.transpose(0, 2, 1)), self._first)
-        _add_memory(features, _convolve(features, self._memory_inputs), self._memory)
+        scratch = np.empty(6 * len(self._memory), np.float32)
+        _add_memory(features, _convolve(features, self._memory_inputs), self._memory, scratch)
         for block in self._blocks:
             _elu(features.ravel())
             # A transposed convolution is a plain one that puts out two samples at a time.
@@ -62,28 +63,27 @@ class CarriedDecoder:
 def _convolve(features: Array, layer: Array) -> Array:
     """Of [n, frames, channels], with zeros beyond the ends."""
     count, frames, channels = features.shape
-    windows = _windows(features.reshape(count, -1), channels, len(layer) - 1)
+    windows = np.empty((count * frames, len(layer)), np.float32)
+    padded = np.zeros((frames - 1) * channels + len(layer) - 1, np.float32)
+    _fill_windows(features.reshape(count, -1), channels, padded, windows)
     return times(windows, layer).reshape(count, frames, -1)
 
 
-@summing_kernel
-def _windows(features: Array, channels: int, width: int) -> Array:
-    """For each frame a row of the `width` features around it, and a 1 for the bias."""
-    count, length = features.shape
-    windows = np.empty((count * length // channels, width + 1), np.float32)
-    padded, row, u = np.zeros(length + width - channels, np.float32), np.uint64(0), np.uint64
+@kernel
+def _fill_windows(features: Array, channels: int, padded: Array, windows: Array) -> None:
+    """For each frame a row of the features around it, and a 1 for the bias."""
+    (count, length), width, row = features.shape, windows.shape[1] - 1, unsigned(0)
     for scan in range(count):
         for index in range(length):
-            padded[u((width - channels) // 2 + index)] = features[scan, index]
+            padded[unsigned((width - channels) // 2 + index)] = features[scan, index]
         for start in range(0, length, channels):
             for index in range(width):
-                windows[row, index] = padded[u(start + index)]
+                windows[row, index] = padded[unsigned(start + index)]
             windows[row, width] = 1
-            row += u(1)
-    return windows
+            row += unsigned(1)
 
 
-@summing_kernel
+@subkernel
 def _expm1(value: float) -> float:
     """Of a value up to 0, to float32's precision, in a form that vectorises: a series, doubled six times."""
     one, small = float32(1), (value if value > -20 else float32(-20)) * float32(1 / 64)
@@ -95,7 +95,7 @@ def _expm1(value: float) -> float:
     return result
 
 
-@summing_kernel
+@subkernel
 def _tanh(value: float) -> float:
     below = _expm1(float32(-2) * abs(value))
     return (below if value < 0 else -below) / (float32(2) + below)
@@ -109,14 +109,14 @@ def _elu(features: Array) -> None:
 
 
 @summing_kernel
-def _add_memory(features: Array, all_gates: Array, weights: Array) -> None:
+def _add_memory(features: Array, all_gates: Array, weights: Array, scratch: Array) -> None:
     """Add an LSTM's output to `features`. The gates are input, forget, cell and output."""
     width, half = len(weights), float32(0.5)
-    gates, slopes = np.empty(4 * width, np.float32), np.full(4 * width, half)
+    gates, hidden, cell = scratch[: 4 * width], scratch[4 * width :], scratch[5 * width :]
     let_in, keep, fresh, let_out = gates[:width], gates[width:], gates[2 * width :], gates[3 * width :]
-    slopes[2 * width : 3 * width] = 1
     for scan in range(len(features)):
-        hidden, cell = np.zeros(width, np.float32), np.zeros(width, np.float32)
+        for unit in range(width):
+            hidden[unit] = cell[unit] = 0
         for frame in range(features.shape[1]):
             for gate in range(4 * width):
                 gates[gate] = all_gates[scan, frame, gate]
@@ -125,7 +125,8 @@ def _add_memory(features: Array, all_gates: Array, weights: Array) -> None:
                 for gate in range(4 * width):
                     gates[gate] += activity * weights[unit, gate]
             for gate in range(4 * width):  # a sigmoid is a tanh of half the slope, moved up
-                gates[gate] = slopes[gate] * _tanh(slopes[gate] * gates[gate]) + (float32(1) - slopes[gate])
+                slope = float32(1) if 2 * width <= gate < 3 * width else half
+                gates[gate] = slope * _tanh(slope * gates[gate]) + (float32(1) - slope)
             for unit in range(width):
                 cell[unit] = keep[unit] * cell[unit] + let_in[unit] * fresh[unit]
                 hidden[unit] = let_out[unit] * _tanh(cell[unit])

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sigedge.board.codec.classes import MAX_CLASSES, SEGMENT
-from sigedge.board.codec.kernel import kernel
-from sigedge.board.codec.planes import Layout, get_plane, put_plane
+from sigedge.board.codec.kernel import int32, int64, kernel, subkernel, unsigned
+from sigedge.board.codec.neighbours import Layout
+from sigedge.board.codec.planes import get_plane, put_plane
 from sigedge.board.codec.wire import Reader, Writer, require
 from sigedge.core.arrays import Array
 
@@ -21,6 +22,7 @@ OWN_TAPS = 16
 # the closest of those before that, and a running mean of all, which has four fractional bits.
 HELPERS = 3
 TAPS = OWN_TAPS + 8 * HELPERS + 1  # the last is a constant
+_TAP_SCALES = np.array([1] * (TAPS - 9) + [16] * 8 + [1])
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,14 @@ class Predictor:
     helpers: Array  # `helping_rows` of those
 
     def run(self, values: Array, rows: Array, bound: int, decoding: bool) -> Array:
-        """Turn `values` into residuals in place, or take them as residuals.
-
-        Returns the decoded values, as contiguous rows with padding after each scan.
-        """
-        limits = (self.least, self.most, bound, self.shift)
-        _predict(values, rows, self.helpers, self.classes, self.weights, limits, decoding)
-        width = rows.shape[1]
-        return rows.ravel()[width + OWN_TAPS :][: len(values) * width].reshape(-1, width)
+        """Turn `values` into residuals in place, or take them as residuals. Returns the decoded values."""
+        reach, sizes = max(-self.least, self.most, 1), np.abs(self.weights, dtype=np.int64)
+        # Where int32 cannot overflow it gives the same sums, at several times the speed.
+        fits = int((sizes @ _TAP_SCALES).max()) * reach + (1 << self.shift) < 1 << 31
+        sums = np.empty(SEGMENT, np.int32 if fits else np.int64)
+        limits, predicts = (self.least, self.most, bound, self.shift), sizes.sum(axis=1) > 0
+        _predict(values, rows, self.helpers, self.classes, self.weights, predicts, limits, decoding, sums)
+        return rows[1 : len(values) + 1, OWN_TAPS : OWN_TAPS + values.shape[1]]
 
     def groups(self, samples: int) -> Array:
         return self.classes.astype(np.uint8).repeat(SEGMENT, axis=1)[:, :samples]
@@ -54,7 +56,7 @@ class Prediction:
     predictor: Predictor
     bound: int
     residuals: Array  # int32 [scans, samples]
-    decoded: Array  # int32 [scans, padded samples]
+    decoded: Array  # int32 [scans, samples]
 
     def put(self, out: Writer) -> None:
         one, class_changes = self.predictor, self.predictor.classes.copy()
@@ -73,11 +75,12 @@ def get_predicted(source: Reader, scans: int, samples: int) -> Array:
     weights = get_plane(source, Layout(count, TAPS))
     classes = get_plane(source, Layout(scans, -(-samples // SEGMENT))).cumsum(axis=0, dtype=np.int32)
     backs = get_plane(source, Layout(1, scans))[0]
+    require(least <= most, "its range is impossible")
     require(classes.min() >= 0 and classes.max() < count, "it names a predictor that it lacks")
     require(((backs >= 0) & (backs <= np.arange(scans))).all(), "it refers to a scan that it lacks")
     predictor = Predictor(least, most, shift, weights, classes, backs, helping_rows(backs))
     residuals = get_plane(source, Layout(scans, samples), predictor.groups(samples))
-    return predictor.run(residuals, blank_rows(scans, samples), bound, decoding=True)[:, :samples]
+    return predictor.run(residuals, blank_rows(scans, samples), bound, decoding=True)
 
 
 def blank_rows(scans: int, samples: int) -> Array:
@@ -85,36 +88,40 @@ def blank_rows(scans: int, samples: int) -> Array:
     return np.zeros((2 * scans + 2, OWN_TAPS + samples + SEGMENT + 4), np.int32)
 
 
-@kernel
 def helping_rows(backs: Array) -> Array:
     """For each scan, its helping rows among the `blank_rows`."""
-    helpers = np.empty((len(backs), HELPERS), np.int64)
-    for scan, back in enumerate(backs):
-        helpers[scan, 0], helpers[scan, 2] = scan, scan + len(backs) + 1
-        helpers[scan, 1] = scan + 1 - back if back else 0
-    return helpers
+    scans = np.arange(len(backs))
+    return np.column_stack([scans, (scans + 1 - backs) * (backs > 0), scans + len(backs) + 1])
 
 
-@kernel
+@subkernel
 def _update_mean(rows: Array, scan: int) -> None:
     before = len(rows) // 2 + scan
     latest, old, new = rows[scan + 1], rows[before], rows[before + 1]
     shift = (scan > 0) + (scan > 2) + (scan > 5)
     for index in range(len(new)):
-        new[index] = old[index] + (16 * latest[index] - old[index] >> shift)
+        new[index] = old[index] + (int32(16 * latest[index] - old[index]) >> int32(shift))
 
 
-@kernel
+@subkernel
 def _add_eight_taps(sums: Array, rows: Array, row: int, first: int, weights: Array, tap: int) -> None:
     # Spelt out, with unsigned indices, because only then does the compiler vectorise the loop.
     a, b, c, d = weights[tap], weights[tap + 1], weights[tap + 2], weights[tap + 3]
     e, f, g, h = weights[tap + 4], weights[tap + 5], weights[tap + 6], weights[tap + 7]
-    line, u = np.uint64(row), np.uint64
+    line, u = unsigned(row), unsigned
     for index in range(len(sums)):
         at = u(first + index)
         total = a * rows[line, at] + b * rows[line, at + u(1)] + c * rows[line, at + u(2)]
         total += d * rows[line, at + u(3)] + e * rows[line, at + u(4)] + f * rows[line, at + u(5)]
         sums[index] += total + g * rows[line, at + u(6)] + h * rows[line, at + u(7)]
+
+
+@subkernel
+def _clipped(value: int, least: int, most: int) -> int:
+    # A loop is compiled to a branch, which the next sample need not wait for as it would for min and max.
+    while unsigned(value - least) > unsigned(most - least):
+        value = least if value < least else most
+    return value
 
 
 @kernel
@@ -124,20 +131,21 @@ def _predict(  # noqa: C901 - one loop for both directions, so that they cannot 
     helpers: Array,
     classes: Array,
     all_weights: Array,
+    predicts: Array,
     limits: tuple[int, int, int, int],
     decoding: bool,
+    sums: Array,
 ) -> None:
     least, most, bound, shift = limits
-    step, sums = 2 * bound + 1, np.empty(SEGMENT, np.int64)
+    step, half = 2 * bound + 1, 1 << shift - 1
     known = not decoding and bound == 0  # `rows` already holds what the decoder will find
-    predicts = np.count_nonzero(all_weights, axis=1) > 0
     for scan in range(len(values)):
         for segment in range(classes.shape[1]):
             has_taps = predicts[classes[scan, segment]]
             weights, start = all_weights[classes[scan, segment]], segment * SEGMENT
             part, own = values[scan, start : start + SEGMENT], rows[scan + 1, start:]
             for index in range(SEGMENT):
-                sums[index] = weights[TAPS - 1] + (1 << shift - 1)
+                sums[index] = weights[TAPS - 1] + half
             for group in range(0 if known else 2, 2 + HELPERS if has_taps else 0):
                 row, first = (scan + 1, 8 * group) if group < 2 else (helpers[scan, group - 2], OWN_TAPS - 4)
                 _add_eight_taps(sums, rows, row, start + first, weights, 8 * group)
@@ -147,20 +155,26 @@ def _predict(  # noqa: C901 - one loop for both directions, so that they cannot 
                     guess = min(max(sums[index] >> shift, least), most)
                     part[index] = (part[index] - guess) * ((sums[index] >> shift - 1 & 1) * 2 - 1)
                 continue
+            # The latest four stay in registers, because a vector load would wait for their stores.
+            a, b, c, d = int64(own[12]), int64(own[13]), int64(own[14]), int64(own[15])
             for index in range(len(part)):
-                total = sums[index]
+                total = int64(sums[index])
                 if has_taps:
-                    for tap in range(OWN_TAPS):
-                        total += weights[tap] * own[index + tap]
-                guess, sign = min(max(total >> shift, least), most), (total >> shift - 1 & 1) * 2 - 1
+                    for tap in range(OWN_TAPS - 4):
+                        total += weights[tap] * own[unsigned(index + tap)]
+                    total = int64(sums.dtype.type(total))
+                    total += weights[12] * a + weights[13] * b + weights[14] * c + weights[15] * d
+                guess, is_upper = _clipped(total >> shift, least, most), total & half != 0
                 if decoding:
-                    steps = part[index] * sign
+                    change = part[index] * step
+                    change = change if is_upper else -change
                 else:
                     steps = 0
                     if abs(part[index] - guess) > bound:
-                        steps = np.int64(np.rint((part[index] - guess) * (1 / step)))
-                    part[index] = steps * sign
-                own[index + OWN_TAPS] = min(max(guess + steps * step, least), most)
+                        steps = int64(np.rint((part[index] - guess) * (1 / step)))
+                    part[index], change = steps if is_upper else -steps, steps * step
+                a, b, c, d = b, c, d, _clipped(guess + change, least, most)
+                own[unsigned(index + OWN_TAPS)] = d
         if not known:
             _update_mean(rows, scan)
 
@@ -171,5 +185,5 @@ def fill_open_loop(values: Array, rows: Array, step: int) -> None:
     for scan in range(len(values)):
         row, given = rows[scan + 1, OWN_TAPS:], values[scan]
         for index in range(len(given)):
-            row[index] = np.int32(np.rint(given[index] * (1 / step)) * step)
+            row[index] = int32(np.rint(given[index] * (1 / step)) * step)
         _update_mean(rows, scan)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sigedge.board.codec.classes import SEGMENT, classify
-from sigedge.board.codec.kernel import kernel, summing_kernel
+from sigedge.board.codec.kernel import kernel, summing_kernel, unsigned
 from sigedge.board.codec.prediction import (
     HELPERS,
     MAX_SHIFT,
@@ -47,10 +47,11 @@ def _fit(values: Array, rows: Array, bound: int) -> Predictor:
     helpers, most = helping_rows(backs), 384 + values.size // (64 * len(classes.predicted))
     weights, gain = np.zeros((classes.predicted.stop, TAPS)), 1.0
     for chosen in classes.predicted:
-        seen = _equations(values, rows, helpers, classes.of_segments == chosen, classes.liveliness, most)
+        members = np.flatnonzero(classes.of_segments == chosen)
+        seen = np.empty((min(len(members) * SEGMENT, most) // 128 * 128, TAPS + 1))
         if len(seen):
-            weights[chosen], found_gain = _least_squares(moments(seen), bound)
-            gain = max(gain, found_gain)
+            _fill_equations(values, rows, helpers, members, classes.liveliness, seen)
+            gain = max(gain, _least_squares(moments(seen), bound, weights[chosen]))
     # The more the weights cancel, the more bits they need.
     shift = min(round(math.log2(gain) / 2) + 7, MAX_SHIFT)
     stored = np.rint(np.fmin(np.fmax(weights * 2**shift, -_MAX_WEIGHT), _MAX_WEIGHT)).astype(np.int32)
@@ -58,31 +59,26 @@ def _fit(values: Array, rows: Array, bound: int) -> Predictor:
 
 
 @kernel
-def _equations(
-    values: Array, rows: Array, helpers: Array, members: Array, liveliness: Array, most: int
-) -> Array:
+def _fill_equations(
+    values: Array, rows: Array, helpers: Array, members: Array, liveliness: Array, seen: Array
+) -> None:
     """What each tap sees, and last what it should give, at samples spread over the member segments."""
-    scans, segments = np.nonzero(members)
-    wanted = min(len(scans) * SEGMENT, most) // 128 * 128
-    seen = np.empty((wanted, TAPS + 1))
-    for index in range(wanted):
-        member = index * len(scans) // wanted
-        scan, segment = scans[member], segments[member]
+    for index in range(len(seen)):
+        scan, segment = divmod(members[index * len(members) // len(seen)], liveliness.shape[1])
         # Steps of 13 visit every place in a segment.
         place = min(segment * SEGMENT + 13 * index % SEGMENT, values.shape[1] - 1)
         scale = 1 / liveliness[scan, segment]  # else the loudest segments would outweigh their class
         for group in range(2 + HELPERS):
             row, first = (scan + 1, 8 * group) if group < 2 else (helpers[scan, group - 2], OWN_TAPS - 4)
             for tap in range(8):
-                seen[index, 8 * group + tap] = scale * rows[np.uint64(row), np.uint64(place + first + tap)]
+                seen[index, 8 * group + tap] = scale * rows[unsigned(row), unsigned(place + first + tap)]
         seen[index, TAPS - 1], seen[index, TAPS] = scale, scale * values[scan, place]
-    return seen
 
 
 @summing_kernel
-def _least_squares(products: Array, bound: int) -> tuple[Array, float]:
-    """The weights from the moments of `_equations`, and the power that they remove, as a ratio."""
-    energy, weights = products[TAPS, TAPS], np.zeros(TAPS)
+def _least_squares(products: Array, bound: int, weights: Array) -> float:
+    """Fill `weights` from the moments of the equations. Returns the power that they remove, as a ratio."""
+    energy = products[TAPS, TAPS]
     # The decoder's rows will carry errors of their own, which large weights would amplify.
     noise = products[TAPS - 1, TAPS - 1] * bound * (bound + 1) / 4
     for tap in range(TAPS):
@@ -100,4 +96,4 @@ def _least_squares(products: Array, bound: int) -> tuple[Array, float]:
         for other in range(tap + 1, TAPS):
             rest -= products[tap, other] * weights[other]
         weights[tap] = rest / products[tap, tap]
-    return weights, (energy + 1) / (abs(products[TAPS, TAPS]) + 1)
+    return (energy + 1) / (abs(products[TAPS, TAPS]) + 1)

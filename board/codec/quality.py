@@ -56,13 +56,16 @@ def _variance(counts: Array, means: Array, scatters: Array) -> float:
 
 @kernel
 def _worst_stretch(counts: Array, means: Array, scatters: Array, squared_errors: Array) -> int:
-    worst, most_lost = int(squared_errors.argmax()) // STRETCH_SAMPLES * STRETCH_SAMPLES, 0.0
+    worst, most_lost = 0, (0.0, 0.0)
     for start in range(0, len(counts), STRETCH_SAMPLES):
-        part = slice(start, start + STRETCH_SAMPLES)
-        scatter = _variance(counts[part], means[part], scatters[part]) * counts[part].sum()
+        stop, count, error = min(start + STRETCH_SAMPLES, len(counts)), 0.0, 0.0
+        for index in range(start, stop):
+            count, error = count + counts[index], error + squared_errors[index]
+        scatter = _variance(counts[start:stop], means[start:stop], scatters[start:stop]) * count
         # A stretch that holds no signal can lose none, so it counts only if no other has an error.
-        if scatter > 0 and squared_errors[part].sum() > most_lost * scatter:
-            worst, most_lost = start, squared_errors[part].sum() / scatter
+        lost = (error / scatter if scatter > 0 else 0.0, error)
+        if lost > most_lost:
+            worst, most_lost = start, lost
     return worst
 
 

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from sigedge.board.codec.archive import Archive, Loss, Packet, name_losses
+from sigedge.board.codec.archive import OPEN_END, Archive, Loss, Packet, name_losses
 from sigedge.board.codec.companions import read_companions
-from sigedge.board.codec.container import FORMAT_VERSION, Kind
+from sigedge.board.codec.container import Kind
 from sigedge.board.codec.files import open_archive
 from sigedge.board.codec.options import Options
 from sigedge.board.codec.quality import STRETCH_SAMPLES, Quality
@@ -35,6 +35,7 @@ def describe_archive(archive: Archive | bytes | PathLike) -> Rows:
         rows.append(("decoder", f"{len(copies)} x {len(copies[0]):,} bytes, counted in the size"))
     rows += _quality(qualities) if qualities else []
     rows += _companions(read_companions(archive))
+    rows += [("end", OPEN_END)] if archive.has_open_end else []
     return rows + ([("lost", name_losses(losses))] if losses else [])
 
 
@@ -60,7 +61,7 @@ def _contents(archive: Archive) -> Rows:
         ratio = samples * source.dtype.itemsize / archive.size_bytes
         size += f": {8 * archive.size_bytes / samples:.3g} bits a sample, a ratio of {ratio:,.2f}"
     return [
-        ("format", f"sigedge archive {FORMAT_VERSION}"),
+        ("format", f"sigedge archive {archive.packets[-1].record.version}"),
         ("scans", f"{archive.scans:,} of {source.samples:,} samples of {source.dtype.name}; {origin}"),
         ("size", size),
     ]

@@ -12,7 +12,7 @@ from sigedge.board.codec.encoding import CodecStream, Encoder
 from sigedge.board.codec.gan import Gan
 from sigedge.board.codec.network import MEMBER, CarriedDecoder
 from sigedge.board.codec.options import Options
-from sigedge.board.codec.packet import encode_packet
+from sigedge.board.codec.packet import decode_packet, encode_packet
 from sigedge.board.model import Model
 from sigedge.core.progress import Progress, silent
 from sigedge.core.simulate.ultrasound import ultrasound_scans
@@ -54,6 +54,7 @@ class Codec(Model):
 
 def warm_up() -> None:
     """Compile or load the kernels of the default method, which takes seconds the first time."""
-    scans = ultrasound_scans(np.random.default_rng(0), 32, 256)
-    for options in (Options(), Options(snr_db=30), Options(max_error=2)):
-        encode_packet(scans, options, None)
+    codes = ultrasound_scans(np.random.default_rng(0), 64, 768)
+    for scans in (codes, np.sin(codes, dtype=np.float64) + codes):  # in 32-bit arithmetic, and in 64-bit
+        for options in (Options(), Options(snr_db=30), Options(max_error=2)):
+            decode_packet(memoryview(encode_packet(scans, options, None)), 64, 768, scans.dtype, {})

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sigedge.board.codec.exact import typical_value
-from sigedge.board.codec.kernel import summing_kernel
+from sigedge.board.codec.kernel import float32, kernel
 from sigedge.board.codec.quality import Columns
 from sigedge.board.codec.wire import Reader, Writer, require
 from sigedge.core.arrays import Array
@@ -32,6 +32,11 @@ class Scaling:
         return self.dtype.kind != "f"
 
     @property
+    def float_type(self) -> type[np.floating]:
+        """What its signal is computed in. Float32 is twice as fast, and holds short integers exactly."""
+        return np.float32 if self.is_integer and self.dtype.itemsize <= 2 else np.float64
+
+    @property
     def peak(self) -> float:
         return max(-self.least, self.most)
 
@@ -49,6 +54,8 @@ class Scaling:
     @cached_property
     def rounding_margin(self) -> float:
         """What the arithmetic of `restore` and its cast to the stored type may add to an error, scaled."""
+        if self.float_type == np.float32:
+            return 2.0**-20
         if self.is_integer:
             return 2.0**-50 * self.peak / self.scale
         precision = np.finfo(self.dtype)
@@ -56,10 +63,11 @@ class Scaling:
         return (2.0**-50 * self.peak + cast) / self.scale
 
     def restore(self, signal: Array) -> Array:
-        values = np.multiply(signal, self.scale, dtype=np.float64)
+        values = np.multiply(signal, self.scale, dtype=self.float_type)
+        if self.is_integer:
+            np.rint(values, out=values)
         values += self.middle
-        np.clip(values, self.least, self.most, out=values)
-        return (np.rint(values, out=values) if self.is_integer else values).astype(self.dtype)
+        return np.clip(values, self.least, self.most, out=values).astype(self.dtype)
 
     def put(self, out: Writer) -> None:
         out.array([self.least, self.middle, self.most], self.dtype)
@@ -78,72 +86,57 @@ class Scaled:
 
     def __init__(self, values: Array, scaling: Scaling, gaps: Array | None) -> None:
         self.scaling = scaling
-        self.exact = values.astype(np.float64, order="C")
+        self.exact = values.astype(scaling.float_type, order="C")
         if gaps is not None:
             self.exact[gaps] = np.nan
-        self.signal = np.empty(values.shape, np.float32)  # 0 in gaps
-        counts, sums, squares = _scale(self.exact, scaling.middle, 1 / scaling.scale, self.signal)
+        counts, sums, squares = np.zeros((3, values.shape[1]))
+        middle, gain = np.array([scaling.middle, 1 / scaling.scale], self.exact.dtype)
+        _scale(self.exact, middle, gain, sums, squares)
+        counts += len(values) if gaps is None else len(values) - gaps.sum(axis=0)
+        self.signal = np.asarray(self.exact if gaps is None else np.nan_to_num(self.exact), np.float32)
         means = sums / np.maximum(counts, 1)
         scatter = np.maximum(squares - sums * means, 0)
         self.columns = Columns(counts, means * scaling.scale + scaling.middle, scatter * scaling.scale**2)
         self.count = max(float(counts.sum()), 1)
 
-    def errors(
-        self, base: Array | None, margin: float, units: Array | None = None, unit: float = 0.0
-    ) -> tuple[Array, float]:
+    def errors(self, signal: Array, margin: float) -> tuple[Array, float]:
         """Each column's squared error and the largest error, in the scans' units.
 
-        They are the worst that a decoder can reach whose signal is within `margin` of `base` plus `units`
-        times `unit`. The rows of both may be longer than a scan.
+        They are the worst of any decoder within `margin` of `signal`, whose rows may be longer than a scan.
         """
-        one, scale = self.scaling, self.scaling.scale
-        ends = (one.least - one.middle, one.most - one.middle)
-        margin = (margin + one.rounding_margin) * scale
-        return _errors(self.exact, base, units, unit, scale, ends, margin, one.is_integer)
+        one, kind = self.scaling, self.exact.dtype
+        limits = [one.least - one.middle, one.most - one.middle, (margin + one.rounding_margin) * one.scale]
+        squares, largest = np.zeros((2, self.exact.shape[1]), kind)
+        signal, settings = np.ascontiguousarray(signal, kind), np.array([one.scale, *limits], kind)
+        _find_errors(self.exact, signal, settings, one.is_integer, squares, largest)
+        return squares.astype(np.float64), float(largest.max())
 
 
-@summing_kernel
-def _scale(values: Array, middle: float, gain: float, signal: Array) -> tuple[Array, Array, Array]:
-    """Scale `values` in place and into `signal`. Returns each column's count, sum and sum of squares."""
-    scans, samples = values.shape
-    counts, sums, squares = np.zeros(samples), np.zeros(samples), np.zeros(samples)
-    for scan in range(scans):
-        for index in range(samples):
+@kernel
+def _scale(values: Array, middle: float, gain: float, sums: Array, squares: Array) -> None:
+    """In place. Also adds up each column's values and squares, but for NaN."""
+    for scan in range(len(values)):
+        for index in range(len(sums)):
             value = (values[scan, index] - middle) * gain
             values[scan, index] = value
-            counts[index] += 1.0 if value == value else 0.0
-            value = value if value == value else 0.0
-            signal[scan, index] = value
-            sums[index] += value
-            squares[index] += value * value
-    return counts, sums, squares
+            known = np.float64(value) if value == value else 0.0
+            sums[index] += known
+            squares[index] += known * known
 
 
-@summing_kernel
-def _errors(
-    exact: Array,
-    base: Array | None,
-    units: Array | None,
-    unit: float,
-    scale: float,
-    ends: tuple[float, float],
-    margin: float,
-    rounds: bool,
-) -> tuple[Array, float]:
-    scans, samples = exact.shape
-    squares, largest = np.zeros(samples), np.zeros(samples)
-    least, most = ends
-    for scan in range(scans):
-        for index in range(samples):
-            found = 0.0 if base is None else base[scan, index]
-            found += 0.0 if units is None else units[scan, index] * unit
-            found, wanted = found * scale, exact[scan, index] * scale
+@kernel
+def _find_errors(
+    exact: Array, signal: Array, settings: Array, rounds: bool, squares: Array, largest: Array
+) -> None:
+    scale, least, most, margin, half = settings[0], settings[1], settings[2], settings[3], float32(0.5)
+    for scan in range(len(exact)):
+        for index in range(len(squares)):
+            found, wanted = signal[scan, index] * scale, exact[scan, index] * scale
             found = least if found < least else most if found > most else found
             low, high = found - margin, found + margin
             if rounds:
-                low, high = np.ceil(low - 0.5), np.floor(high + 0.5)
+                low, high = np.ceil(low - half), np.floor(high + half)
             error = high - wanted if high - wanted > wanted - low else wanted - low
-            error = error if wanted == wanted else 0.0
+            error = error if wanted == wanted else float32(0)
             squares[index] += error * error
             largest[index] = error if error > largest[index] else largest[index]
-    return squares, largest.max()

@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from sigedge.board.codec.kernel import float32, kernel
-from sigedge.board.codec.planes import Layout, get_plane, put_plane
+from sigedge.board.codec.kernel import float32, kernel, unsigned
+from sigedge.board.codec.neighbours import Layout
+from sigedge.board.codec.planes import get_plane, put_plane
 from sigedge.board.codec.products import mix_rows, times
 from sigedge.board.codec.wire import Reader, Writer, require
 from sigedge.core.arrays import Array
@@ -78,7 +79,12 @@ class TransformLayer:
 
     def decode(self) -> Array:
         """float32 [scans, padded samples]."""
-        return self.transform.inverse(_occupied_band(self.codes, self.transform.block, float32(self.step)))
+        block = self.transform.block
+        occupied = np.flatnonzero(np.bitwise_or.reduce(self.codes).reshape(-1, block).any(axis=0))
+        # Only the frequencies up to the last eight that hold anything.
+        band = np.empty((self.codes.size // block, (occupied.max(initial=0) | 7) + 1), np.float32)
+        _fill_band(self.codes.ravel(), block, float32(self.step), band.ravel())
+        return self.transform.inverse(band.reshape(len(self.codes), -1, band.shape[1]))
 
     def put(self, out: Writer) -> None:
         transform = self.transform
@@ -121,32 +127,22 @@ def _window(block: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _occupied_band(codes: Array, block: int, step: float) -> Array:
-    """The coefficients as [scans, blocks, frequencies], up to the last eight that hold any."""
-    scans, columns = codes.shape
-    occupied, frequencies = np.zeros(columns, np.int32), 8
-    for scan in range(scans):
-        for column in range(columns):
-            occupied[column] |= codes[scan, column]
-    for column in range(columns):
-        if occupied[column]:
-            frequencies = max(frequencies, (column & block - 1 | 7) + 1)
-    band, flat, u = np.empty(codes.size // block * frequencies, np.float32), codes.ravel(), np.uint64
-    blocks, taken = (1, codes.size) if frequencies == block else (codes.size // block, frequencies)
+def _fill_band(codes: Array, block: int, step: float, band: Array) -> None:
+    blocks = 1 if len(band) == len(codes) else len(codes) // block
+    taken = len(band) // blocks
     for one in range(blocks):
         for index in range(taken):
-            band[u(one * taken + index)] = float32(flat[u(one * block + index)]) * step
-    return band.reshape(scans, -1, frequencies)
+            band[unsigned(one * taken + index)] = float32(codes[unsigned(one * block + index)]) * step
 
 
 @kernel
 def _lap(signal: Array, keep: Array, swap: Array, direction: int) -> None:
     """Rotate each pair of samples that mirror each other about a border between blocks."""
-    half, turned = len(keep), swap * float32(direction)
+    half, sign = len(keep), float32(direction)
     for row in range(len(signal)):
         for border in range(2 * half, signal.shape[1], 2 * half):
             for index in range(half):
-                before, after = np.uint64(border - 1 - index), np.uint64(border + index)
+                before, after = unsigned(border - 1 - index), unsigned(border + index)
                 left, right = signal[row, before], signal[row, after]
-                signal[row, after] = keep[index] * right + turned[index] * left
-                signal[row, before] = keep[index] * left - turned[index] * right
+                signal[row, after] = keep[index] * right + sign * swap[index] * left
+                signal[row, before] = keep[index] * left - sign * swap[index] * right

@@ -1,8 +1,10 @@
 """Checks an archive by itself, and against the original."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
-from sigedge.board.codec.archive import Archive, Loss, Packet, name_losses
+from sigedge.board.codec.archive import OPEN_END, Archive, Loss, Packet, name_losses
 from sigedge.board.codec.companions import read_companions
 from sigedge.board.codec.container import Kind
 from sigedge.board.codec.encoding import as_scans
@@ -15,7 +17,7 @@ from sigedge.core.recording import Variables
 
 
 def find_problems(
-    archive: Archive, original: Variables | None = None, progress: Progress = silent
+    archive: Archive, original: Variables | None = None, progress: Progress = silent, threads: int = 1
 ) -> list[str]:
     """Decode every packet, and hold it to its promise if there is an `original`. Returns sentences."""
     problems, scans = _spare_damage(archive), None
@@ -27,15 +29,23 @@ def find_problems(
         problems += mismatch
         if companions is not None and archive.source.has_variables:
             problems += _changed_companions(companions, original)
+    if archive.has_open_end and scans is None:
+        problems.append(f"It has {OPEN_END}.")
 
-    losses, broken, packets = list(archive.missing), [], archive.filled_packets
-    for done, packet in enumerate(packets, 1):
+    def check(packet: Packet) -> Loss | str | None:
         decoded = archive.decode(packet)
         if isinstance(decoded, Loss):
-            losses.append(decoded)
-        elif scans is not None and (breach := _breach(archive, packet, scans, decoded)):
-            broken.append(Loss(packet.scans, breach))
-        progress(done / len(packets), "")
+            return decoded
+        return None if scans is None else _breach(archive, packet, scans, decoded)
+
+    losses, broken, packets = list(archive.missing), [], archive.filled_packets
+    with ThreadPoolExecutor(threads, "sigedge") as pool:
+        for done, (packet, found) in enumerate(zip(packets, pool.map(check, packets), strict=True), 1):
+            if isinstance(found, Loss):
+                losses.append(found)
+            elif found:
+                broken.append(Loss(packet.scans, found))
+            progress(done / len(packets), "")
     problems += [f"It has lost {name_losses(losses)}."] if losses else []
     return problems + ([f"It differs from the original in {name_losses(broken)}."] if broken else [])
 
@@ -91,17 +101,18 @@ def _breach(archive: Archive, packet: Packet, scans: Array, decoded: Array) -> s
     if promise.lossless or wanted[~finite].tobytes() != decoded[~finite].tobytes():
         return failure
     with np.errstate(all="ignore"):
-        errors = np.abs(decoded.astype(np.float64) - wanted)
-        if promise.snr_db is None:
-            largest = errors[finite].max(initial=0)
-            return None if largest <= promise.max_error else f"{failure}; found: {largest:.4g}"
-        for span in (slice(None), slice(*(promise.gate or (None,)))):
-            known = wanted[:, span][finite[:, span]].astype(np.float64)
-            snr_db = (
-                decibels(known.var(), np.mean(errors[:, span][finite[:, span]] ** 2))
-                if known.size
-                else np.inf
-            )
+        for span in (slice(None), slice(*promise.gate)) if promise.gate else (slice(None),):
+            known, found = (_finite_part(one[:, span], finite[:, span]) for one in (wanted, decoded))
+            if not known.size:
+                continue
+            errors = np.abs(found - known)
+            if promise.snr_db is None:
+                return None if errors.max() <= promise.max_error else f"{failure}; found: {errors.max():.4g}"
+            snr_db = decibels(known.var(), np.mean(errors**2))
             if not snr_db >= promise.snr_db:
                 return f"{failure}; found: {snr_db:.2f} dB"
     return None
+
+
+def _finite_part(values: Array, finite: Array) -> Array:
+    return (values if finite.all() else values[finite]).astype(np.float64)

@@ -61,12 +61,20 @@ class Reader:
     def count(self, most: int, least: int = 0) -> int:
         number = 0
         for shift in range(0, 70, 7):
-            byte = self._take(1)[0]
+            require(self.position < len(self._data), "it ends early")
+            byte, self.position = self._data[self.position], self.position + 1
             number |= (byte & 127) << shift
             if byte < 128:
                 break
-        require(least <= number <= most, f"a number is {number}, outside {least} to {most}")
+        if not least <= number <= most:
+            raise MalformedError(f"a number is {number}, outside {least} to {most}")
         return number
+
+    def skips(self, byte: int) -> bool:
+        """Pass over the next byte if it is this one."""
+        found = self._data[self.position : self.position + 1] == bytes([byte])
+        self.position += found
+        return found
 
     def signed(self, largest: int) -> int:
         half, negative = divmod(self.count(2 * largest), 2)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sigedge.board.codec.gan import BATCH_SCANS, PIECE_SAMPLES
-from sigedge.board.codec.latents import dequantise, level, quantise
+from sigedge.board.codec.latents import dequantise, level, quantise, usable
 from sigedge.board.codec.network import MEMBER, CarriedDecoder
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
@@ -55,8 +55,7 @@ def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: "Part") ->
 def _excerpt(values: Array, half: int) -> Array:
     """One batch from the first or the second half of a recording's scans."""
     scans = np.array_split(values, 2)[half]
-    scans = scans[:: 1 + len(scans) // (4 * BATCH_SCANS), :PIECE_SAMPLES]
-    scans = scans[np.isfinite(scans).all(axis=1) & (scans != scans[:, :1]).any(axis=1)]
+    scans = usable(scans[:: 1 + len(scans) // (4 * BATCH_SCANS), :PIECE_SAMPLES])
     if not len(scans):
         raise SigedgeError(
             "Each half of a recording needs a scan that varies and has no gaps. Give more scans."

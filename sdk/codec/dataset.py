@@ -6,7 +6,7 @@ from itertools import cycle
 
 import numpy as np
 
-from sigedge.board.codec.latents import level
+from sigedge.board.codec.latents import level, usable
 from sigedge.core.arrays import Array, real_array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.simulate.ultrasound import ultrasound_scans
@@ -64,8 +64,7 @@ def usable_scans(recording: Array) -> Array:
     """Those that vary and have no gaps, as float64 [scans, samples]. A huge recording is thinned."""
     scans = np.atleast_2d(real_array(recording))
     scans = scans.reshape(int(np.prod(scans.shape[:-1])), scans.shape[-1])
-    scans = scans[:: 1 + scans.size // _MAX_SOURCE_SAMPLES].astype(np.float64)
-    scans = scans[np.isfinite(scans).all(axis=1) & (scans != scans[:, :1]).any(axis=1)]
+    scans = usable(scans[:: 1 + scans.size // _MAX_SOURCE_SAMPLES].astype(np.float64))
     if len(scans) < MIN_SCANS:
         raise SigedgeError(
             f"A recording holds {len(scans)} scans that vary and have no gaps. "

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.io import loadmat, savemat
 
+import sigedge
 from sigedge.core.simulate.ultrasound import ultrasound_scans
 
 SCANS = ultrasound_scans(np.random.default_rng(1), 24, 400, 0.1)
@@ -105,6 +106,18 @@ def test_verify_sees_another_original(cli, saved, options):
     ):
         np.savez("other.npz", **saved | change)
         assert named in cli("verify", "a.sgz", "other.npz", fails=True)
+
+
+def test_a_stream_cut_between_packets_is_noticed(cli):
+    stream = sigedge.load("ultrasound").stream(packet_scans=8)
+    start, rest = stream.push(SCANS[:16]), stream.push(SCANS[16:]) + stream.flush()
+    Path("whole.sgz").write_bytes(start + rest)
+    Path("cut.sgz").write_bytes(start)
+    assert "end mark" not in cli("verify", "whole.sgz") + cli("decompress", "whole.sgz", "-o", "whole.npy")
+    assert "no end mark" in cli("verify", "cut.sgz", fails=True)
+    assert "no end mark" in cli("info", "cut.sgz")
+    assert "no end mark" in cli("decompress", "cut.sgz", "-o", "cut.npy")
+    np.testing.assert_array_equal(np.load("cut.npy"), SCANS[:16])
 
 
 def test_several_files_go_to_a_folder(cli):

@@ -34,4 +34,4 @@ def snr_db():
 @pytest.fixture(scope="session")
 def old_archives():
     """Files that an earlier release wrote. Add to them, and never write them again."""
-    return sorted((Path(__file__).parent / "archives").glob("*.sgz"))
+    return sorted((Path(__file__).parent / "archives").rglob("*.sgz"))

@@ -100,9 +100,9 @@ def test_joined_archives_are_not_mixed_up(packets):
 
 def test_a_later_format_asks_for_an_upgrade(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(container, "FORMAT_VERSION", 2)
+        patch.setattr(container, "FORMAT_VERSION", 3)
         packed = make_record(Kind.PACKET, b"anything")
-    with pytest.raises(sigedge.SigedgeError, match=r"format 2.*Upgrade"):
+    with pytest.raises(sigedge.SigedgeError, match=r"format 3.*Upgrade"):
         sigedge.decompress(packed)
 
 

@@ -4,6 +4,7 @@ import io
 import zlib
 
 import numpy as np
+import pytest
 
 
 def count(file):
@@ -81,6 +82,8 @@ class RangeDecoder:
 def plane(file, rows, w, group=lambda row, column: 0):
     if not (tokens := count(file)):
         return np.zeros((rows, w), int)
+    if tokens == 125:
+        return tabled_plane(file, rows, w, group)
     shift, fitted = divmod(count(file), 2)
     stored = file.read(13) if fitted else (90, 60, 140, 40, 30, 90, 60, 35, 25, 50, 25, 25, 40)
     decoder = RangeDecoder(np.frombuffer(file.read(2 * count(file)), "<u2").tolist())
@@ -97,6 +100,53 @@ def plane(file, rows, w, group=lambda row, column: 0):
         sizes.append(min(abs(values[-1]) >> shift, 16383))
         recent = (7 * recent >> 3) + 32 * sizes[-1]
     return np.reshape(values, (rows, w))
+
+
+LEVELS = [1, 2, 4, 7, 11, 16, 23, 32, 45, 64, 88, 120, 152, 184, 216, 248, 280, 312, 344, 376, 416, 464, 512]
+LEVELS += [576, 640, 736, 832, 960, 1152, 1408, 1792]
+
+
+def tabled_edges(roots):
+    slots = roots**2 * (32768 - len(roots)) // (roots**2).sum() + (roots > 0)
+    slots[roots.argmax()] += 32768 - slots.sum()
+    return [0, *slots.cumsum().tolist()]
+
+
+def tabled_level(sizes, mean, w, row, column, turn):
+    def s(up, aside):
+        return sum(sizes.get((row - up, place), 0) for place in {column - aside, column + aside})
+
+    sums = [w[0] * s(1, 0) + w[1] * s(1, 1) + w[2] * s(1, 2) + w[3] * s(7, 0) + (w[4] * mean >> 10)]
+    sums += [w[5] * s(0, 1) + w[6] * s(0, 3) + w[7] * (s(0, 1) + s(0, 3)), w[8] * s(0, 2)]
+    weights = [1 + w[0] + 2 * w[1] + 2 * w[2] + w[3] + w[4], 2 * w[5] + 2 * w[6] + 4 * w[7], 2 * w[8]]
+    parts = [1, turn // 2, turn % 2]
+    gain = min(4096 * (weights[0] + sum(weights)) // np.dot(parts, weights), 65535)
+    return sum(np.dot(parts, sums) % 65536 * gain >> 16 >= np.array(LEVELS))
+
+
+def tabled_plane(file, rows, columns, group):
+    w, kinds = [byte * byte >> 7 for byte in file.read(9)], count(file)
+    empty, used = plane(file, 1, -(-columns // 4))[0], list(map(tuple, np.argwhere(plane(file, 8, 32))))
+    tables = dict(zip(used, map(tabled_edges, plane(file, kinds, len(used)).T), strict=True))
+    states = [count(file) for _ in range(4)]
+    words = iter(np.frombuffer(file.read(4 * count(file)), "<u4").tolist())
+    low_bits = int.from_bytes(file.read(4 * count(file)), "little")
+    tokens, sizes, means = np.zeros((rows, columns), int), {}, [0] * columns
+    for row in range(rows):
+        means = [mean + 128 * sizes.get((row - 1, c), 0) - (mean + 7 >> 3) for c, mean in enumerate(means)]
+        for turn, c in sorted((2 * (c % 2) + c // 2 % 2, c) for c in range(columns) if not empty[c // 4]):
+            edges = tables[group(row, c), tabled_level(sizes, means[c], w, row, c, turn)]
+            rest, slot = divmod(states.pop(0), 32768)
+            token = sum(edge <= slot for edge in edges) - 1
+            state = (edges[token + 1] - edges[token]) * rest + slot - edges[token]
+            states.append(state if state >= 2**17 else (state << 32) + next(words))
+            tokens[row, c], sizes[row, c] = token, token + 1 >> 1
+    assert states == [2**17] * 4
+    values = []
+    for token in tokens.ravel().tolist():
+        low_bits, low = divmod(low_bits, 2 ** max(token // 4 - 1, 0))
+        values.append(unfold(first(token) + low))
+    return np.reshape(values, (rows, columns))
 
 
 def prediction(file, scans, samples):
@@ -116,10 +166,13 @@ def prediction(file, scans, samples):
     return values[:scans, 16:-4]
 
 
-def test_the_documented_reader_decodes_an_archive(old_archives):
-    data = old_archives[0].with_name("lossless_classes.sgz").read_bytes()
+@pytest.mark.parametrize(("name", "version"), [("lossless_classes", b"\1"), ("lossless_tabled", b"\2")])
+def test_the_documented_reader_decodes_an_archive(old_archives, name, version):
+    (path,) = (one for one in old_archives if one.stem == name)
+    data = path.read_bytes()
     end = 7 + data[6]
-    assert (data[:6], data[end : end + 4]) == (b"\x89SGZ\1\0", zlib.crc32(data[:end]).to_bytes(4, "little"))
+    assert data[:6] == b"\x89SGZ" + version + b"\0"
+    assert data[end : end + 4] == zlib.crc32(data[:end]).to_bytes(4, "little")
     head, payload = io.BytesIO(data[7:end]), io.BytesIO(data[end + 4 : -4])
     size, kind, flags, rank, scans, samples, *place = (count(head) for _ in range(9))
     assert (size, kind, flags, rank, place) == (len(data) - end - 8, 2, 0, 2, [1, 0, scans])
@@ -128,5 +181,5 @@ def test_the_documented_reader_decodes_an_archive(old_archives):
     least = int.from_bytes(payload.read(2), "little", signed=True)
     factor, low_bits, middle = (count(payload) for _ in range(3))
     decoded = (prediction(payload, scans, samples) + middle << low_bits) * factor + least
-    expected = np.load(old_archives[0].with_name("expected.npz"))["lossless_classes.original"]
+    expected = np.load(path.with_name("expected.npz"))[f"{name}.original"]
     np.testing.assert_array_equal(decoded, expected)

@@ -7,10 +7,11 @@ from sigedge.board.codec.verify import find_problems
 from sigedge.core.recording import Variables
 
 
-def test_format_1_still_decodes_to_what_it_did(old_archives):
-    stored = np.load(old_archives[0].with_name("expected.npz"))
-    assert 2 * len(old_archives) == len(stored)
+def test_every_format_still_decodes_to_what_it_did(old_archives):
+    expected = {path.parent: np.load(path.with_name("expected.npz")) for path in old_archives}
+    assert 2 * len(old_archives) == sum(map(len, expected.values()))
     for path in old_archives:
+        stored = expected[path.parent]
         decoded, then = sigedge.decompress(path.read_bytes()), stored[f"{path.stem}.decoded"]
         if path.stem.startswith("lossless"):
             assert decoded.tobytes() == stored[f"{path.stem}.original"].tobytes(), path.name

@@ -79,6 +79,15 @@ def test_the_snr_is_met_closely_at_any_scale(codec, scans, snr_db, convert, meth
     assert 30 <= snr_db(original, restored(codec, original, snr_db=30, method=method)) < 30.3
 
 
+def test_large_packets_keep_every_promise(codec, scans, snr_db):
+    codes = np.vstack([scans, scans[::-1] // 3])
+    for original in (codes, *(at_full_scale(codes, dtype) for dtype in ("u2", "i8", "f8"))):
+        bound = float(original.std() / 20)
+        assert restored(codec, original).tobytes() == original.tobytes()
+        assert largest_error(original, restored(codec, original, max_error=bound)) <= bound
+        assert snr_db(original, restored(codec, original, snr_db=35)) >= 35
+
+
 @pytest.mark.parametrize("options", [{}, {"snr_db": 30}, {"max_error": 3}])
 def test_gaps_stay_gaps_and_cost_little(codec, scans, snr_db, options):
     whole = scans.astype(np.float32)

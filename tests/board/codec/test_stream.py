@@ -28,10 +28,20 @@ def test_any_chunks_give_the_packets_of_the_whole(codec, scans, options):
 
 def test_each_packet_decodes_alone_and_holds_the_snr(codec, scans, snr_db):
     fading = scans * np.logspace(0, -4, 48)[:, None]
-    packets = split_records(streamed(codec, fading, 7, snr_db=30))
-    assert len(packets) == 5
+    *packets, end_mark = split_records(streamed(codec, fading, 7, snr_db=30))
+    assert sigedge.decompress(end_mark).shape == (0, 700)
     for packet, original in zip(packets, np.split(fading, range(10, 48, 10)), strict=True):
         assert snr_db(original, sigedge.decompress(packet)) >= 30
+
+
+def test_a_flush_marks_the_end_once_and_the_mark_tells_of_lost_packets(codec, scans):
+    stream = codec.stream(packet_scans=24)
+    first, second = split_records(stream.push(scans))
+    mark = stream.flush()
+    assert stream.flush() == b""
+    np.testing.assert_array_equal(sigedge.decompress(first + second + mark), scans)
+    with pytest.raises(sigedge.SigedgeError, match="scans 24 to 47"):
+        sigedge.decompress(first + mark)
 
 
 def test_a_later_file_of_a_gan_stream_needs_only_the_preamble(codec, scans):
@@ -60,7 +70,8 @@ def test_after_warming_up_no_data_makes_a_stream_wait_for_the_compiler(codec, sc
     warm_up()
     before = compiled()
     gappy = np.where(rng.random(scans.shape) < 0.01, np.nan, scans * 0.3)
-    for data in (scans, scans[:1], scans // 500, 0 * scans, gappy, rng.normal(size=(20, 99)).astype("f4")):
+    others = rng.normal(size=(20, 99)).astype("f4"), np.tile(scans, (2, 1)), np.int32(scans) ** 2
+    for data in (scans, scans[:1], scans // 500, 0 * scans, gappy, *others):
         for options in ({}, {"snr_db": 30, "gate": (9, 50)}, {"snr_db": 110}, {"max_error": 0.7}):
             codec.compress(data, **options)
     assert compiled() == before > 0

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from sigedge.cli.display import print_table, progress_bar
+from sigedge.cli.options import threads_option
 from sigedge.cli.reading import pair_outputs, reading_options
 from sigedge.cli.spans import Span
 
@@ -15,13 +16,13 @@ from sigedge.cli.spans import Span
 @click.option("--snr-db", type=float, help="Hold this SNR in each packet.")
 @click.option("--max-error", type=float, help="Hold every sample within this, in the stored units.")
 @click.option("--gate", type=Span(), help="Hold --snr-db in these samples of each scan too.")
-@click.option("--method", type=click.Choice(["auto", "gan"]), default="auto")
+@click.option("--method", type=click.Choice(["auto", "gan"]), default="auto", help="gan is the neural codec.")
 @click.option("--preview", is_flag=True, help="With --method gan: the latents alone, which promise nothing.")
 @click.option("--packet-scans", type=int, help="Scans to a packet; fewer lose less to damage and cost bytes.")
 @click.option("--axis", type=int, default=-1, help="The axis of the samples; MATLAB files often need 0.")
 @click.option("--model", default="ultrasound", help="A built-in, a bundle or a deployment folder.")
 @click.option("--drop", is_flag=True, help="Go on without what an archive cannot keep of a file.")
-@click.option("--threads", type=click.IntRange(1), help="CPU threads; all by default.")
+@threads_option
 @reading_options
 def command(
     inputs: tuple[str, ...],

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from sigedge.cli.options import threads_option
 from sigedge.cli.reading import pair_outputs
 from sigedge.cli.spans import Span
 
@@ -19,7 +20,7 @@ from sigedge.cli.spans import Span
 @click.option(
     "--max-bytes", type=click.IntRange(1), help="Refuse to unpack more; half the memory by default."
 )
-@click.option("--threads", type=click.IntRange(1), help="CPU threads; all by default.")
+@threads_option
 def command(archives: tuple[str, ...], output: str, suffix: str, threads: int | None, **options: Any) -> None:
     """Restore the scans of an archive, and the other variables of the file that they came from."""
     from sigedge.board.codec.archive import name_losses

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 import click
 
 from sigedge.cli.display import print_table
+from sigedge.cli.options import POSITIVE
 
 if TYPE_CHECKING:
     from sigedge.board.model import Model
 
 _data_option = click.option("--data", multiple=True, help="A file or folder of scans; simulated by default.")
 _samples_option = click.option(
-    "--samples", type=click.IntRange(1024), default=500_000, help="From each file."
+    "--samples", type=click.IntRange(1024, 10_000_000), default=500_000, help="From each file."
 )
 _plain_option = click.option(
     "--plain", metavar="MODEL", help="A codec trained with --no-adversarial, to add."
@@ -78,7 +79,7 @@ def curves(data: tuple[str, ...], samples: int, plain: str | None, plot: Path | 
 @_data_option
 @_samples_option
 @_plain_option
-@click.option("--snr-db", type=click.FloatRange(0, 60), default=20)
+@click.option("--snr-db", type=click.FloatRange(0, 60), default=20, help="Over whole scans.")
 def fidelity(data: tuple[str, ...], samples: int, plain: str | None, snr_db: float) -> None:
     """The paper's five metrics, the SNR after the transmit pulse, and errors in the echoes."""
     from sigedge.benchmarks.codec import fidelity
@@ -91,20 +92,21 @@ def fidelity(data: tuple[str, ...], samples: int, plain: str | None, snr_db: flo
 @command.command()
 @_data_option
 @_samples_option
-@click.option(
-    "--seconds", type=click.FloatRange(0, min_open=True), default=1.0, help="For each row of timings."
-)
+@click.option("--seconds", type=POSITIVE, default=1.0, help="For each row of timings.")
 def speed(data: tuple[str, ...], samples: int, seconds: float) -> None:
-    """Throughput, and the latency of one scan of 1,024 samples, on one core."""
+    """Throughput, what the input's size and a second thread do to it, and the latency of one scan."""
     from scipy.stats import gmean
 
     from sigedge.benchmarks.codec.excerpts import load_excerpts
-    from sigedge.benchmarks.codec.speed import scan_latency, throughput
+    from sigedge.benchmarks.codec.speed import scaling, scan_latency, throughput
 
     codec, excerpts = _load("ultrasound"), load_excerpts(data, samples).values()
     rates = throughput(codec, excerpts, seconds / len(excerpts))
     header = ("million samples a second", "encode", "decode", "slowest encode")
     _print(header, {name: [*gmean(found), found[:, 0].min()] for name, found in rates.items()})
+    with _load("ultrasound", threads=2) as pair:
+        rows = scaling(codec, pair, samples, seconds / 4)
+    _print(("simulated", "encode", "on two threads", "decode", "on two threads"), rows)
     latencies = scan_latency(codec, excerpts, seconds)
     _print(
         ("one scan", "p50, ms", "p99, ms"),
@@ -112,10 +114,10 @@ def speed(data: tuple[str, ...], samples: int, seconds: float) -> None:
     )
 
 
-def _load(name: str) -> "Model":
+def _load(name: str, threads: int = 1) -> "Model":
     from sigedge.board.loading import load
 
-    return load(name, threads=1)
+    return load(name, threads)
 
 
 def _gans(plain: str | None) -> dict[str, "Model"]:

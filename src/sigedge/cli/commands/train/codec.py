@@ -30,11 +30,10 @@ def command(
     """Train the GAN codec on files of ultrasound scans."""
     from sigedge.board.codec.encoding import as_scans
     from sigedge.board.loading import find_bundle
-    from sigedge.core.recording import read_variables
-    from sigedge.core.recording.journal import measured_path
+    from sigedge.board.reading import read_variables
     from sigedge.sdk.codec.training import train_codec
 
-    recordings = [as_scans(read_variables(measured_path(path), **reading).values, axis)[0] for path in files]
+    recordings = [as_scans(read_variables(path, measured=True, **reading).values, axis)[0] for path in files]
     start_bundle = find_bundle(start) if start else None
     train_and_save(
         lambda plan: train_codec(
