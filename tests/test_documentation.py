@@ -3,12 +3,17 @@ import re
 import runpy
 import shlex
 from pathlib import Path
+from typing import get_args
 
 import click
 import numpy as np
 import pytest
 
 import sigedge
+from sigedge.board.daemon.config import MonitorSettings, PipelineSettings
+from sigedge.board.daemon.sinks import sink_class
+from sigedge.board.daemon.sinks.base import Sink
+from sigedge.board.daemon.sources import Source, source_class
 from sigedge.cli.main import main
 
 ROOT = Path(__file__).parents[1]
@@ -79,6 +84,24 @@ def test_the_api_reference_names_what_is_public_and_what_exists():
     assert functions
     for function, module in functions:
         assert callable(getattr(importlib.import_module(f"sigedge.{module}"), function))
+
+
+def test_every_key_of_the_daemon_is_documented():
+    for name in ("serial", "udp", "file", "folder"):  # which loads the modules of all kinds
+        source_class(name)
+    for name in ("file", "zmq", "mqtt"):
+        sink_class(name)
+    tables = [PipelineSettings, MonitorSettings, Source.Settings, Sink.Settings]
+    keys = set()
+    while tables:
+        table = tables.pop()
+        if table.__module__.startswith("sigedge."):  # and not a test's own driver
+            keys |= set(table.model_fields)
+            nested = (one for field in table.model_fields.values() for one in get_args(field.annotation))
+            tables += table.__subclasses__() + [one for one in nested if hasattr(one, "model_fields")]
+    text = (ROOT / "docs/daemon.md").read_text()
+    assert {"baud", "checksum", "keep_gb"} <= keys
+    assert [key for key in keys if not re.search(rf"`{key}`|\b{key} = |\.{key}\]", text)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

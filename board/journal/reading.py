@@ -11,18 +11,15 @@ from sigedge.board.journal.layout import (
     RAW_FOLDER,
     SUFFIX,
     DamagedHeaderError,
-    numbered_files,
     read_contents,
 )
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording.files import naming
 from sigedge.core.recording.formats import files_of
 from sigedge.core.recording.limits import MAX_VALUES
 from sigedge.core.recording.options import Options
 from sigedge.core.recording.recording import Column, Recording, Source
 from sigedge.core.recording.selection import apply_options
-from sigedge.core.storage import PathLike
 
 _MAX_GAP_VALUES = 50_000_000
 _IN_PARTS = "Read some of its files with a pattern, such as '*-20260131T*.sgr'."
@@ -59,19 +56,6 @@ def read_journal(path: Path, options: Options, measured: bool) -> Recording:
         fate = "hold the raw input" if signal.raw_fits else "are gaps here"
         notes.append(f"{passed_raw.sum():,} frames were not processed, and {fate}. passed_raw marks them.")
     return apply_options(_recording(blocks, values, passed_raw, notes), options)
-
-
-def measured_path(path: PathLike) -> PathLike:
-    """What to train on: for a daemon's folder of results, the raw input beside them; otherwise `path`."""
-    folder = Path(path)
-    with naming(folder):
-        if not folder.is_dir() or not (files := numbered_files(folder)):
-            return path
-        if (folder / RAW_FOLDER).is_dir() and numbered_files(folder / RAW_FOLDER):
-            return folder / RAW_FOLDER
-        if read_contents(files[-1][1]).signal.task in ("denoise", "separate"):
-            raise SigedgeError("It holds a model's results without their input. Record with keep_raw = true.")
-    return path
 
 
 def _read_blocks(path: Path) -> tuple[list[Block], list[str]]:

@@ -19,11 +19,3 @@ __all__ = [
     "write",
     "write_variables",
 ]
-
-
-def __getattr__(name):  # type: ignore[no-untyped-def]  # moved; to be deleted once nothing imports them here
-    if name not in ("read", "read_variables"):
-        raise AttributeError(name)
-    from sigedge.board import reading
-
-    return getattr(reading, name)

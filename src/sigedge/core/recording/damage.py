@@ -11,9 +11,9 @@ def parsing(format_name: str) -> Iterator[None]:
     """Around a format's library, which can raise nearly anything on a damaged file."""
     try:
         yield
-    except (SigedgeError, MemoryError):
+    except (SigedgeError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
-    except Exception as error:
+    except BaseException as error:  # a library written in Rust panics with one that is no Exception
         raise SigedgeError(
             f"It is cut short, damaged or not {format_name} ({error or type(error).__name__}). "
             "Copy or export it again."
