@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sigedge.core.arrays import Array
 from sigedge.core.figures import plain_style
@@ -60,12 +61,20 @@ def _trace(axes: Axes, recording: Recording, row: Array, less: Array | None = No
     axes.ticklabel_format(axis="y", useOffset=False)
 
 
-def _density(axes: Axes, row: Array, rate_hz: float | None, colour: str) -> None:
-    from scipy.signal import welch
+def welch_density(row: Array, rate_hz: float) -> tuple[Array, Array]:
+    """Frequencies above zero, and the power per hertz there. SciPy is too slow to import for this."""
+    samples = min(row.size, 8192, max(256, row.size // 8))
+    segments = sliding_window_view(row, samples)[:: samples - samples // 2]
+    taper = np.hanning(samples + 1)[:-1]
+    spectra = np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * taper)[:, 1:]
+    power = 2 * np.mean(np.abs(spectra) ** 2, axis=0) / (rate_hz * np.sum(taper**2) or 1)
+    return np.fft.rfftfreq(samples, 1 / rate_hz)[1:], power
 
+
+def _density(axes: Axes, row: Array, rate_hz: float | None, colour: str) -> None:
     row = np.asarray(row[:_MOST_DENSITY_SAMPLES], dtype=np.float64)
-    segment_samples = min(row.size, 8192, max(256, row.size // 8))
-    hz, power = welch(fill_gaps(row, ~np.isnan(row)), rate_hz or 1, nperseg=segment_samples)
-    if power[1:].any():
-        axes.loglog(hz[1:], np.sqrt(power[1:]), color=colour, linewidth=0.8)
+    hz, power = welch_density(fill_gaps(row, ~np.isnan(row)), rate_hz or 1)
+    if power.any():
+        axes.loglog(hz, np.sqrt(power), color=colour, linewidth=0.8)
         axes.set_ylabel("per √Hz" if rate_hz else "")
+        axes.minorticks_off()  # they are slow to lay out
