@@ -68,7 +68,7 @@ def read_scans(
 
     needed = [packet for packet in archive.filled_packets if _within(rising, packet.scans)]
     with ThreadPoolExecutor(threads, "sigedge") as pool:
-        losses += filter(None, (pool.map if threads > 1 else map)(fill, needed))
+        losses += filter(None, (pool.map if min(threads, len(needed)) > 1 else map)(fill, needed))
     _refuse_losses(losses, salvage)
     for loss in losses if source.dtype.kind == "f" else ():
         places = _within(rising, loss.scans)

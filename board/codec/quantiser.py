@@ -7,7 +7,7 @@ import numpy as np
 from sigedge.board.codec.kernel import float32, int32, kernel, subkernel, summing_kernel
 from sigedge.core.arrays import Array
 
-# Of a step. A wider dead zone would save 1% of the bytes, and lose a tenth more of the weak echoes.
+# Of a step. A wider dead zone would save 1% of the bytes, but lose more of the weak echoes.
 _ROUND_UP_FROM = 0.6
 
 
