@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from sigedge.cli.display import print_table
+from sigedge.cli.options import seed_option
 
 
 @click.command()
@@ -12,7 +13,7 @@ from sigedge.cli.display import print_table
 @click.option(
     "--decimation", type=click.IntRange(1, 1000), default=1, help="For loggers that repeat samples."
 )
-@click.option("--seed", type=click.IntRange(0), default=0)
+@seed_option
 def command(files: tuple[Path, ...], decimation: int, seed: int) -> None:
     """The magnetic model beside classical filters, on FILES with noise added."""
     from sigedge.benchmarks.magnetic import accuracy

@@ -5,13 +5,14 @@ from pathlib import Path
 import click
 
 from sigedge.cli.display import print_table
+from sigedge.cli.options import seed_option
 from sigedge.cli.roles import FileRoles
 
 
 @click.command(cls=FileRoles)
 @click.option("--clean", multiple=True, metavar="FILES", help="Libraries of spectra, to add noise to.")
 @click.option("--repeats", multiple=True, metavar="FILES", help="Each file holds scans of one sample.")
-@click.option("--seed", type=click.IntRange(0), default=0)
+@seed_option
 def command(clean: tuple[str, ...], repeats: tuple[str, ...], seed: int) -> None:
     """The spectrum models beside classical filters, on measured spectra."""
     from sigedge.benchmarks.spectra import library_accuracy, repeats_accuracy

@@ -3,13 +3,14 @@
 import click
 
 from sigedge.cli.display import print_table
+from sigedge.cli.options import seed_option
 
 
 @click.command()
 @click.option(
     "--draws", type=click.IntRange(20, 2000), default=200, help="Noisy spectra at each concentration."
 )
-@click.option("--seed", type=click.IntRange(0), default=0)
+@seed_option
 def command(draws: int, seed: int) -> None:
     """Detection limit and recovery of weak bands beside a large one."""
     from sigedge.benchmarks.tables import figures_table
