@@ -38,15 +38,13 @@ def separate_images(
     variable: str | None = None,
     **options: Any,
 ) -> FileSeparation:
-    """Separate a PNG, or an array of [n, height, width]. `white` is the mixture's value at a PNG's white."""
+    """Separate a PNG, or an array of [n, height, width]. `white` and `invert` are for a PNG."""
     if target.suffix.lower() not in WRITTEN_SUFFIXES:
         raise SigedgeError(f"Images cannot be written as {target.name}. Use {', '.join(WRITTEN_SUFFIXES)}.")
     if source.suffix.lower() == ".png":
         image = 1 - read_png(source) if invert else read_png(source)
         white = white or _likeliest_white(model, image, options.get("sources", 2))
         mixtures = white * image[None]
-    elif white or invert:
-        raise SigedgeError(f"--white and --invert are for PNG files. Scale the array in {source} itself.")
     else:
         mixtures = read_array(source, variable)
         mixtures = mixtures[None] if mixtures.ndim == 2 else mixtures

@@ -13,6 +13,7 @@ from sigedge.core.storage import whole_file
 
 WRITTEN_SUFFIXES = (".npz", ".npy", ".png")
 MAX_PIXELS = 4096 * 4096
+_FAINTEST_INK = 0.05
 
 
 def read_png(path: Path) -> Array:
@@ -67,7 +68,13 @@ def read_images(path: Path, variable: str | None = None) -> Array:
     arrays = [array[None] if array.ndim == 2 else array for array in arrays]
     if len({array.shape[1:] for array in arrays}) > 1:
         raise SigedgeError(f"The images in {path} differ in size. Crop or pad them to one.")
-    return np.concatenate(arrays)
+    images = np.concatenate(arrays)
+    if images.size and images.max() < _FAINTEST_INK:  # such as bytes in an array of int64
+        raise SigedgeError(
+            f"The images in {path} are nearly black: the brightest pixel is {images.max():.2g} of white. "
+            "Save them as floats from 0 to 1, or as uint8 from 0 to 255."
+        )
+    return images
 
 
 def write_images(path: Path, found: Separation) -> None:

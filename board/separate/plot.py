@@ -1,31 +1,21 @@
 """A picture of mixtures, their sources and what the sources leave unexplained."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib.figure import Figure
 
 from sigedge.board.separate.files import FileSeparation
 from sigedge.core.arrays import Array
-from sigedge.core.errors import SigedgeError
+from sigedge.core.figures import plain_style
 from sigedge.core.simulate.filters import remix
-from sigedge.core.storage import whole_file
 
 _MOST_IMAGES = 8
 _MOST_SIGNALS = 3
-_SUFFIXES = (".png", ".svg", ".pdf")
 
 
-def check_plot_path(path: Path) -> None:
-    if path.suffix.lower() not in _SUFFIXES:
-        raise SigedgeError(f"A plot cannot be written as {path.name}. Use {', '.join(_SUFFIXES)}.")
-
-
-def plot_separation(path: Path, result: FileSeparation) -> None:
-    """Draws the first few mixtures."""
-    figure = _image_figure(result) if result.mixtures.ndim == 3 else _signal_figure(result)
-    with whole_file(path) as scratch:
-        figure.savefig(scratch, dpi=100)
+def separation_figure(result: FileSeparation) -> Figure:
+    """Of the first few mixtures."""
+    with plain_style():
+        return _image_figure(result) if result.mixtures.ndim == 3 else _signal_figure(result)
 
 
 def _verdict(result: FileSeparation, index: int) -> str:
@@ -48,7 +38,7 @@ def _image_figure(result: FileSeparation) -> Figure:
         panels.append((_verdict(result, index), np.abs(errors[index]), 0.25))
         for axes, (title, image, white) in zip(row, panels, strict=True):
             axes.imshow(image, cmap="gray", vmin=0, vmax=white)
-            axes.set_title(title, fontsize=9, parse_math=False)
+            axes.set_title(title, fontsize=9)
             axes.set_axis_off()
     return figure
 
@@ -65,6 +55,6 @@ def _signal_figure(result: FileSeparation) -> Figure:
         traces = [result.mixtures[index], *found.sources[index], errors[index]]
         for axes, title, trace in zip(column, titles, traces, strict=True):
             axes.plot(times, trace, linewidth=0.7)
-            axes.set_title(title, fontsize=9, loc="right", parse_math=False)
+            axes.set_title(title, fontsize=9, loc="right")
         column[-1].set_xlabel("seconds" if result.rate_hz else "samples")
     return figure

@@ -12,13 +12,14 @@ from sigedge.core.metrics.separation import cheapest_order
 from sigedge.core.simulate.filters import plain_filters
 from sigedge.sdk.scbdc.examples import Examples
 from sigedge.sdk.scbdc.mixtures import Batch, draw_batch
-from sigedge.sdk.scbdc.muon import Muon
 from sigedge.sdk.scbdc.network import Estimator, Guess, atom_shares
 from sigedge.sdk.training.course import Course
+from sigedge.sdk.training.muon import muon_and_adam
 
 # The sources in each mixture of a batch, by the number of axes. Four images are the slowest to learn.
 _COUNTS = {1: np.repeat(SOURCE_COUNTS, [18, 7, 7]), 2: np.repeat(SOURCE_COUNTS, [10, 2, 20])}
 _QUIETEST_NOISE = 1e-3
+_LEARNING_RATE = 0.012
 
 
 class SeparatorCourse(Course):
@@ -32,14 +33,7 @@ class SeparatorCourse(Course):
             network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.training_kinds, self.validation_kinds = zip(*(kind.split() for kind in kinds), strict=True)
         self._counts = _COUNTS[len(network.shape)]
-        inner: list[Tensor] = []
-        outer: list[Tensor] = []
-        for name, weight in network.named_parameters():
-            (inner if weight.ndim > 1 and "head" not in name else outer).append(weight)
-        self.optimizers = [
-            Muon(inner, lr=0.03),
-            torch.optim.Adam(outer, lr=5e-3, betas=(0.9, 0.98), fused=True),
-        ]
+        self.optimizers = muon_and_adam(network, _LEARNING_RATE)
         self._validation = draw_batch(
             np.random.default_rng(0), self.validation_kinds, np.tile(self._counts, 6)
         )

@@ -5,13 +5,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sigedge.board.backends.base import GraphOpener
-from sigedge.board.loading import on_cpu
-from sigedge.board.model import Model
 from sigedge.board.separate.search import LATENTS, Slopes, starts
-from sigedge.board.separate.settings import GENERATOR, MAX_BATCH, MAX_SOURCES, Settings
+from sigedge.board.separate.settings import GENERATOR, MAX_BATCH, MAX_SOURCES
 from sigedge.core.bundle import Bundle, Graph, GraphInput, Manifest
-from sigedge.export.graph import GraphSource, make_bundle, restore_weights
+from sigedge.export.graph import GraphSource, make_bundle
 from sigedge.sdk.scbdc.dcgan import Generator
 from sigedge.sdk.scbdc.mixtures import reference_mixture
 from sigedge.sdk.scbdc.operators import CONVOLVE, Mixer, reshaped
@@ -68,13 +65,3 @@ def search_bundle(generator: Generator, manifest: Manifest) -> Bundle:
     # In FP16 the gradients would underflow.
     graph = Graph(inputs=inputs, outputs=Slopes._fields, full_precision_scopes=("",))
     return make_bundle(manifest, {GENERATOR: GraphSource(SearchGraph(generator), graph, example)})
-
-
-def open_bare_prior(bundle: Bundle, open_graph: GraphOpener, threads: int) -> Model:
-    """Runs a stored bundle of the runner `search`, whose graph is the generator without its gradients."""
-    generator = Generator(Settings(**bundle.manifest.settings).shape, bundle.manifest.network["width"])
-    restore_weights(generator, bundle.graph(GENERATOR))
-    return on_cpu(search_bundle(generator, bundle.updated(runner="separator").manifest), threads)
-
-
-PaperSeparator = open_bare_prior  # the name in board/registry.py

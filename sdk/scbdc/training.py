@@ -38,6 +38,7 @@ from sigedge.sdk.training.loop import Plan, fit
 EDGE_WIDTH = {1: 16, 2: 24}  # by the number of axes
 REFINE_STEPS = {1: 8, 2: 5}
 _REMIX_MARGIN_DB = 3
+_USEFUL_GAIN_DB = 1
 _PAPER_LEAST_REMIX_DB = 10
 _ANY_SIGNAL = Contract()
 
@@ -88,7 +89,7 @@ def train_separator(
         network={"width": width},
         training={**account, "from": start and start.manifest.name},
     )
-    return _prior_bundle(course.generator, manifest, restarts) if is_paper else edge_bundle(course, manifest)
+    return _prior_bundle(course.generator, manifest, restarts) if is_paper else _edge_bundle(course, manifest)
 
 
 def _require_compatible(start: Bundle, preset: str, shape: tuple[int, ...], width: int | None) -> None:
@@ -116,18 +117,19 @@ def _prior_bundle(generator: Generator, manifest: Manifest, restarts: int) -> Bu
     )
     bundle = search_bundle(generator, manifest)
     return bundle.updated(
-        settings=settings.model_dump(), scores={"prior_db": manifest.training["validation_db"]}
+        settings=settings.model_dump(),
+        scores={"likeness of drawn and held-out sources, dB": manifest.training["validation_db"]},
     )
 
 
-def edge_bundle(course: SeparatorCourse, manifest: Manifest) -> Bundle:
+def _edge_bundle(course: SeparatorCourse, manifest: Manifest) -> Bundle:
     """The trained network's graphs, with its scores and its familiar range on validation mixtures."""
     kinds, shape = course.validation_kinds, course.module.shape
     course.module.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     bundle = make_bundle(manifest, _graph_sources(EstimateGraph(course.module, len(kinds)).eval(), shape))
     rng, steps = np.random.default_rng(1), REFINE_STEPS[len(shape)]
     each = int(np.clip(manifest.training["steps"], 32, 1024))  # a short run earns a short look
-    scores: dict[str, float] = {}
+    gains_db: dict[int, float] = {}
     mixtures, seen, remixes_db = [], [], []
     with on_cpu(bundle) as model:
         for count in SOURCE_COUNTS:
@@ -136,7 +138,7 @@ def edge_bundle(course: SeparatorCourse, manifest: Manifest) -> Bundle:
             mixtures.append(batch.mixtures)
             seen.append(outlines(sources))
             remixes_db.append(remix_snr_db(batch.mixtures, sources, filters))
-            scores |= _scores(batch.sources[:, :count], sources, batch.mixtures)
+            gains_db[count] = _gain_db(batch.sources[:, :count], sources, batch.mixtures)
     settings = Settings(
         shape=shape,
         kinds=tuple(kind.name for kind in kinds),
@@ -144,7 +146,13 @@ def edge_bundle(course: SeparatorCourse, manifest: Manifest) -> Bundle:
         least_remix_db=round(float(np.quantile(remixes_db, 0.005)) - _REMIX_MARGIN_DB, 1),
     )
     familiar = pack_arrays(Familiar.around(np.array(seen), np.concatenate(mixtures))._asdict())
-    return bundle.updated({FAMILIAR_MEMBER: familiar}, settings=settings.model_dump(), scores=scores)
+    measure = "PSNR" if settings.is_image else "SI-SDR"
+    return bundle.updated(
+        {FAMILIAR_MEMBER: familiar},
+        settings=settings.model_dump(),
+        scores={f"{measure} over an even split, {count} sources, dB": db for count, db in gains_db.items()},
+        training={**manifest.training, "verdict": _verdict(gains_db)},
+    )
 
 
 def _solved(model: Model, mixtures: Array, count: int, steps: int) -> tuple[Array, Array]:
@@ -153,14 +161,19 @@ def _solved(model: Model, mixtures: Array, count: int, steps: int) -> tuple[Arra
     return np.concatenate([one[0] for one in found]), np.concatenate([one[1] for one in found])
 
 
-def _scores(sources: Array, found: Array, mixtures: Array) -> dict[str, float]:
-    count = sources.shape[1]
+def _gain_db(sources: Array, found: Array, mixtures: Array) -> float:
+    """Over an even split: in SI-SDR for signals, and in PSNR for images."""
     if mixtures.ndim == 2:
-        return {f"si_sdr_gain_db_{count}_sources": si_sdr_gain_db(sources, found, mixtures)}
-    return {
-        f"psnr_db_{count}_sources": psnr_db(sources, found),
-        f"even_split_psnr_db_{count}_sources": psnr_db(sources, even_split(mixtures, count)),
-    }
+        return si_sdr_gain_db(sources, found, mixtures)
+    return psnr_db(sources, found) - psnr_db(sources, even_split(mixtures, sources.shape[1]))
+
+
+def _verdict(gains_db: Mapping[int, float]) -> list[str]:
+    poor = [str(count) for count, gain_db in gains_db.items() if gain_db < _USEFUL_GAIN_DB]
+    advice = "Train for longer, or give kinds of source that differ more."
+    return [
+        f"For {' or '.join(poor)} sources it does little or no better than an even split. {advice}"
+    ] * bool(poor)
 
 
 def _graph_sources(estimate: EstimateGraph, shape: tuple[int, ...]) -> dict[str, GraphSource]:

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from PIL import Image
 
 import sigedge
+from sigedge.benchmarks import separation_speed
 from sigedge.core.metrics.separation import psnr_db
 from sigedge.core.simulate.filters import plain_filters, remix
 from sigedge.core.simulate.sources import scribbles
@@ -14,6 +16,16 @@ from sigedge.core.simulate.sources import scribbles
 def inked(rng):
     sources = scribbles(rng, 2, (28, 28))[None]
     return sources, remix(sources, plain_filters(2)[None, :2])[0]
+
+
+def test_the_guides_opening_examples_run(cli):
+    guide = (Path(__file__).parents[2] / "docs/separation.md").read_text()
+    python, console = (
+        re.search(f"```{kind}\n(.*?)```", guide, re.DOTALL)[1] for kind in ("python", "console")
+    )
+    exec(python, {})
+    for line in console.splitlines():
+        assert "Warning" not in cli(*line.split()[1:])
 
 
 def test_a_recording_keeps_its_rate_names_and_units(cli):
@@ -59,6 +71,7 @@ def test_an_array_of_images_becomes_a_sheet_and_a_plot(cli, inked, rng):
         (("in.png", "-o", "out.npz", "--sources", 5), "from 2 to 4"),
         (("in.png", "-o", "out.npz", "--sources", 0), "from 2 to 4"),
         (("in.png", "-o", "out.npz", "--model", "signals"), "--model digits"),
+        (("in.csv", "-o", "out.csv", "--invert"), "for PNG files"),
         (("large.png", "-o", "out.npz"), "(30, 40)"),
         (("cut.png", "-o", "out.npz"), "Cannot read"),
         (("absent.png", "-o", "out.npz"), "Cannot read"),
@@ -72,11 +85,13 @@ def test_mistakes_are_explained_and_write_nothing(cli, arguments, message):
     assert sorted(path.name for path in Path().iterdir()) == ["cut.png", "in.png", "large.png"]
 
 
-def test_the_experiments_print_their_tables(cli, rng):
+def test_the_experiments_print_their_tables(cli, rng, monkeypatch):
     np.save("ink.npy", scribbles(rng, 9, (28, 28)))
     assert "4 sources, nine filters" in cli(
         "experiment", "separation", "images", "--data", "ink.npy", "--mixtures", 2
     )
     assert "2 simulated" in cli("experiment", "separation", "signals", "--mixtures", 1)
+    monkeypatch.setattr(separation_speed, "_MIXTURE_COUNTS", (1, 8))
+    assert "4,096" in cli("experiment", "separation", "scaling", "--seconds", 0.001)
     refusal = cli("experiment", "separation", "speed", "--prior", "digits", "--data", "ink.npy", fails=True)
     assert "--preset paper" in refusal

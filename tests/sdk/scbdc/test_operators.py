@@ -3,7 +3,6 @@ import pytest
 import torch
 
 from sigedge.core.simulate.filters import TAPS, plain_filters, random_filters, remix
-from sigedge.sdk.scbdc.muon import Muon
 from sigedge.sdk.scbdc.network import atom_shares, filter_atoms
 from sigedge.sdk.scbdc.operators import Mixer
 
@@ -43,12 +42,3 @@ def test_the_atoms_make_every_training_filter(rng, axes):
     shares = atom_shares(filters, atoms)
     torch.testing.assert_close(shares @ atoms, filters.flatten(2))
     torch.testing.assert_close(shares.sum(2), torch.ones(filters.shape[:2]))
-
-
-def test_muon_steps_along_the_gradients_polar_factor(rng):
-    gradient = rng.normal(size=(4, 9))
-    weight = torch.zeros(4, 9, requires_grad=True)
-    weight.grad = torch.tensor(gradient, dtype=torch.float32)
-    Muon([weight], lr=1).step()
-    left, _, right = np.linalg.svd(gradient, full_matrices=False)
-    np.testing.assert_allclose(weight.detach(), -left @ right, atol=1e-3)

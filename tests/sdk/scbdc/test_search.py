@@ -6,9 +6,8 @@ from torch.nn import functional
 from sigedge.benchmarks.separation import mix_plainly
 from sigedge.board.loading import on_cpu
 from sigedge.board.separate.search import Slopes, search
-from sigedge.core.bundle import Contract, Graph, GraphInput, Manifest
+from sigedge.core.bundle import Manifest
 from sigedge.core.simulate.filters import TAPS, remix
-from sigedge.export.graph import GraphSource, make_bundle
 from sigedge.sdk.scbdc.dcgan import Generator
 from sigedge.sdk.scbdc.search import search_bundle
 
@@ -22,22 +21,9 @@ def settled_generator(shape):
     return generator.eval()
 
 
-def manifest_of(shape, runner="separator"):
-    settings = {"shape": shape, "kinds": ["source"], "refine_steps": 3, "least_remix_db": 10}
-    return Manifest(
-        name="prior",
-        task="separate",
-        runner=runner,
-        method="scbdc",
-        preset="paper",
-        contract=Contract(),
-        network={"width": 8},
-        settings=settings,
-    )
-
-
 def graph_of(generator):
-    return on_cpu(search_bundle(generator, manifest_of(generator.shape))).backend("generator")
+    manifest = Manifest(name="prior", task="separate", runner="separator", method="scbdc", preset="paper")
+    return on_cpu(search_bundle(generator, manifest)).backend("generator")
 
 
 @pytest.mark.parametrize(("shape", "count"), [((12, 8), 2), ((12, 8), 4), ((128,), 3)])
@@ -73,13 +59,3 @@ def test_the_search_fits_what_its_prior_can_draw_and_restarts_help(rng):
     filters = found[1][1]
     np.testing.assert_allclose(filters.sum(axis=(2, 3)), 1, atol=1e-4)
     np.testing.assert_allclose(filters, filters[..., ::-1, ::-1], atol=1e-6)
-
-
-def test_a_stored_prior_without_gradients_still_runs(rng):
-    generator, mixture = settled_generator((8, 8)), rng.random((8, 8))
-    latents = GraphInput(name="latents", smallest=(1, 100), usual=(1, 100), largest=(32, 100))
-    example = {"latents": np.ones((1, 100), np.float32)}
-    bare = GraphSource(generator, Graph(inputs=(latents,), outputs=("sources",)), example)
-    stored = on_cpu(make_bundle(manifest_of((8, 8), "search"), {"generator": bare}))
-    current = on_cpu(search_bundle(generator, manifest_of((8, 8))))
-    np.testing.assert_array_equal(stored.separate(mixture).sources, current.separate(mixture).sources)

@@ -23,7 +23,7 @@ def test_a_model_learns_the_users_signals_and_keeps_their_rate(cli, rng):
     kinds = "--signals", "pump.npz", "--signals", "earth.npz"
     cli("train", "scbdc", *kinds, "--window", 128, "--steps", 60, *QUICKLY, "-o", "own.sigedge")
     model = sigedge.load("own.sigedge")
-    assert model.manifest.scores["si_sdr_gain_db_2_sources"] > 6
+    assert model.manifest.scores["SI-SDR over an even split, 2 sources, dB"] > 6
     assert model.settings.kinds == ("earth", "pump")
     with pytest.raises(SigedgeError, match="100 Hz"):
         model.separate(np.arange(300), rate_hz=200)
@@ -44,12 +44,21 @@ def test_a_prior_from_png_files_runs_the_search_and_is_exported(cli, rng, tmp_pa
     np.testing.assert_allclose(deployed.sources, found.sources, atol=0.05)
 
 
+def test_a_model_that_has_learned_nothing_says_so(cli, rng):
+    np.save("ink.npy", scribbles(rng, 20, (8, 8)))
+    printed = cli("train", "scbdc", "--images", "ink.npy", "--steps", 1, *QUICKLY, "-o", "own.sigedge")
+    assert "no better than an even split" in printed
+
+
+def test_bytes_in_wide_integers_are_not_taken_for_black_images(cli, rng):
+    np.save("ink.npy", (255 * scribbles(rng, 20, (8, 8))).astype(np.int64))
+    assert "nearly black" in cli("train", "scbdc", "--images", "ink.npy", "-o", "own.sigedge", fails=True)
+
+
 def test_fine_tuning_starts_from_the_built_ins_weights(rng):
     sources = scribbles(rng, 200, (28, 28))
     tuned = train_separator([Images("ink", sources)], Plan(steps=1, threads=1), start=find_bundle("digits"))
-    assert (
-        tuned.manifest.scores["psnr_db_2_sources"] > tuned.manifest.scores["even_split_psnr_db_2_sources"] + 2
-    )
+    assert tuned.manifest.scores["PSNR over an even split, 2 sources, dB"] > 2
     with pytest.raises(SigedgeError, match="leave out --from"):
         train_separator([Images("ink", sources)], Plan(steps=1), start=find_bundle("signals"))
 

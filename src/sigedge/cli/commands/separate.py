@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sigedge.cli.display import print_table, progress_bar
+from sigedge.cli.options import POSITIVE, output_option, threads_option
 from sigedge.cli.reading import reading_options
 from sigedge.core.errors import SigedgeError
 from sigedge.core.storage import refuse_overwriting
@@ -18,16 +19,14 @@ _MOST_LISTED = 20
 
 @click.command()
 @click.argument("source", metavar="IN", type=click.Path(path_type=Path))
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="File for the sources.")
+@output_option("File for the sources.")
 @click.option("--model", help="A built-in, bundle or deployment.  [default: digits for a PNG, else signals]")
 @click.option("--sources", type=int, default=2, help="How many sources were mixed, from 2 to 4.")
 @click.option("--refine-steps", type=int, help="Steps after the first estimate; the model's own by default.")
-@click.option(
-    "--white", type=click.FloatRange(0, min_open=True), help="A PNG's white, in sources; else found."
-)
+@click.option("--white", type=POSITIVE, help="A PNG's white, in sources; else found.")
 @click.option("--invert", is_flag=True, help="The PNG has dark ink on white.")
 @click.option("--plot", type=click.Path(path_type=Path), metavar="PNG", help="Draw the result.")
-@click.option("--threads", type=click.IntRange(1), help="CPU threads; all by default.")
+@threads_option
 @reading_options
 def command(
     source: Path,
@@ -45,11 +44,15 @@ def command(
     from sigedge.board.separate.files import separate_images, separate_recording
     from sigedge.board.separate.runner import Separator
 
-    model = model or ("digits" if source.suffix.lower() == ".png" else "signals")
+    is_png = source.suffix.lower() == ".png"
+    if (white or invert) and not is_png:
+        raise SigedgeError(f"--white and --invert are for PNG files. Scale the values in {source} itself.")
+    model = model or ("digits" if is_png else "signals")
     for target in filter(None, (output, plot)):
         refuse_overwriting(target, (source, model))
     if plot:
-        from sigedge.board.separate.plot import check_plot_path, plot_separation
+        from sigedge.board.separate.plot import separation_figure
+        from sigedge.core.figures import check_plot_path, save_figure
 
         check_plot_path(plot)
         if plot.resolve() == output.resolve():
@@ -67,7 +70,7 @@ def command(
     _describe(result)
     click.echo(f"Wrote {output}")
     if plot:
-        plot_separation(plot, result)
+        save_figure(separation_figure(result), plot)
         click.echo(f"Wrote {plot}")
 
 

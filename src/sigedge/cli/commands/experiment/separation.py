@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sigedge.cli.display import print_table
+from sigedge.cli.options import POSITIVE, Decorator
 
 if TYPE_CHECKING:
     from sigedge.benchmarks.separation import Score
@@ -19,16 +20,24 @@ _variable_option = click.option("--variable", help="The array to read from each 
 _prior_option = click.option("--prior", required=True, help="A bundle of `train scbdc --preset paper`.")
 
 
+def _model_option(default: str) -> Decorator:
+    return click.option("--model", default=default, help="The edge separator to score.")
+
+
+def _mixtures_option(default: int) -> Decorator:
+    return click.option("--mixtures", type=click.IntRange(1, 1000), default=default, help="In each case.")
+
+
 @click.group()
 def command() -> None:
     """Score the separators against known sources and the published search."""
 
 
 @command.command()
-@click.option("--model", default="digits")
+@_model_option("digits")
 @_images_option
 @_variable_option
-@click.option("--mixtures", type=click.IntRange(1, 10_000), default=200)
+@_mixtures_option(200)
 def images(model: str, data: Path, variable: str | None, mixtures: int) -> None:
     """PSNR in dB on mixtures of 2 to 4 images."""
     from sigedge.benchmarks.separation import score_images
@@ -39,10 +48,10 @@ def images(model: str, data: Path, variable: str | None, mixtures: int) -> None:
 
 
 @command.command()
-@click.option("--model", default="signals")
+@_model_option("signals")
 @click.option("--data", type=_PATH, help="A folder of measured recordings to mix as well.")
 @_variable_option
-@click.option("--mixtures", type=click.IntRange(1, 1000), default=60)
+@_mixtures_option(60)
 def signals(model: str, data: Path | None, variable: str | None, mixtures: int) -> None:
     """SI-SDR gain in dB on mixtures of signals."""
     from sigedge.benchmarks.separation import score_signals
@@ -56,8 +65,8 @@ def signals(model: str, data: Path | None, variable: str | None, mixtures: int) 
 
 @command.command()
 @_prior_option
-@click.option("--model", default="hanzi")
-@click.option("--mixtures", type=click.IntRange(1, 1000), default=20)
+@_model_option("hanzi")
+@_mixtures_option(20)
 @click.option("--steps", type=click.IntRange(0), default=5000, help="Of the best start, after the first 200.")
 def paper(prior: str, model: str, mixtures: int, steps: int) -> None:
     """The paper's four sources, characters and occlusions, with 1, 15 and 50 restarts."""
@@ -73,10 +82,10 @@ def paper(prior: str, model: str, mixtures: int, steps: int) -> None:
 
 @command.command()
 @_prior_option
-@click.option("--model", default="digits")
+@_model_option("digits")
 @_images_option
 @_variable_option
-@click.option("--mixtures", type=click.IntRange(1, 1000), default=20, help="Scored; one is timed.")
+@_mixtures_option(20)
 def speed(prior: str, model: str, data: Path, variable: str | None, mixtures: int) -> None:
     """The time and PSNR of the search and of the edge path, for two sources on one thread."""
     from sigedge.benchmarks.separation_search import race
@@ -87,6 +96,20 @@ def speed(prior: str, model: str, data: Path, variable: str | None, mixtures: in
     rows = ((one.method, f"{one.psnr_db:.1f}", f"{one.milliseconds:,.2f}") for one in (search, edge))
     print_table(("method", "PSNR, dB", "ms"), rows)
     click.echo(f"The edge path is {search.milliseconds / edge.milliseconds:,.0f} times faster.")
+
+
+@command.command()
+@_model_option("signals")
+@click.option("--seconds", type=POSITIVE, default=1.0, help="Of each timing.")
+def scaling(model: str, seconds: float) -> None:
+    """The time for tiny, usual and tenfold inputs, on one thread and on two."""
+    from sigedge.benchmarks.separation_speed import time_separator
+
+    rows = (
+        (call, f"{samples:,}", f"{one_ms:,.2f}", f"{two_ms:,.2f}", f"{one_ms / two_ms:.2f}")
+        for call, samples, one_ms, two_ms in time_separator(model, seconds)
+    )
+    print_table(("call", "samples", "one thread, ms", "two threads, ms", "gain"), rows)
 
 
 def _print_scores(scores: Iterable["Score"]) -> None:
