@@ -77,7 +77,8 @@ def _daemon_s(keys: dict[str, Any], values: Array, source_type: str) -> float:
         started_s = time.perf_counter()
         daemon.start()
         if source_type == "tcp":
-            with listener.accept()[0] as connection:
+            # Were it to connect again, the daemon would linger at its stop for what may yet come.
+            with listener, listener.accept()[0] as connection:
                 connection.sendall(sent)
         while counts["received_frames"] < len(frames) and daemon.pipelines[0].is_running:
             time.sleep(0.002)

@@ -4,6 +4,7 @@ import functools
 import math
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,6 +35,8 @@ from sigedge.export.trials import make_trial
 _BUDGET_SHARES = (1.0, 0.75, 0.5)
 # A smaller lead over the CPU in FP32 is noise, and not worth a GPU or a lower precision.
 _TIE = 0.03
+# A step this slow, such as the published search, is timed once: ten more would take many minutes.
+_SLOW_CALL_MS = 10_000
 
 
 def selftest(
@@ -71,8 +74,9 @@ def selftest(
                 models[route] = model
         progress(len(routes) / (len(routes) + 1), "timing")
         calls = {route: model.usual_call() for route, model in models.items()}
-        latencies = time_calls({str(route): call for route, (_, call) in calls.items()}, seconds=seconds)
-        for route in models:
+        untimed = [route for route in models if results[route].latency is None]
+        latencies = time_calls({str(route): calls[route][1] for route in untimed}, seconds=seconds)
+        for route in untimed:
             results[route] = results[route].model_copy(update={"latency": latencies[str(route)]})
         ranked = sorted(results.values(), key=lambda one: _rank(one, deployment, budget_ms))
         choice = _choose(ranked[0], models, folder, budget_ms, seconds)
@@ -136,7 +140,7 @@ def _check(
 ) -> RouteResult:
     try:
         error = check_references(model, verdict.tolerances)
-        model.usual_call()[1]()
+        latency = _latency_if_slow(model.usual_call()[1])
         # Export could only imitate this machine's FP16 and INT8, and a reference is too blunt for 0.05 dB.
         losses = simulated_losses_db(model) if verdict.simulated_losses_db else {}
         for name, expected in verdict.simulated_losses_db.items():
@@ -145,7 +149,16 @@ def _check(
                 raise SigedgeError(f"{name} loses {losses[name]:.3f} dB here, and {allowed:.3f} is allowed.")
     except SigedgeError as failure:
         return RouteResult(route=route, status="failed", reason=str(failure))
-    return RouteResult(route=route, status="passed", reference_error=error)
+    return RouteResult(route=route, status="passed", reference_error=error, latency=latency)
+
+
+def _latency_if_slow(call: Callable[[], object]) -> Latency | None:
+    for _ in range(2):  # the first may compile
+        started_s = time.perf_counter()
+        call()
+        if (call_ms := 1e3 * (time.perf_counter() - started_s)) < _SLOW_CALL_MS:
+            return None
+    return Latency(p50_ms=call_ms, p99_ms=call_ms, max_ms=call_ms, calls=1)
 
 
 def _rank(result: RouteResult, deployment: Deployment, budget_ms: float | None) -> tuple[float, ...]:

@@ -27,7 +27,10 @@ def safety_problems(model: Model) -> list[str]:
     left -= left.mean(axis=1, keepdims=True)
     tallest, rest = np.abs(left).max(), left.std()
     if not (tallest <= max(_FEATURE_DEVIATIONS, _FEATURE_OVER_REST * rest) and rest <= 1.05):
-        problems.append(f"From noise alone it makes a feature {tallest:.1f} times the noise.")
+        problems.append(
+            f"From noise alone it makes a feature {tallest:.2f} times the noise, "
+            f"where {_FEATURE_DEVIATIONS} is allowed."
+        )
     kept = _area_kept(model, noise)
     if not _LEAST_AREA <= kept <= _MOST_AREA:
         problems.append(

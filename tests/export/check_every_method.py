@@ -1,8 +1,10 @@
 """Each method in each preset, by the commands: train, export, build the engines, self-test and serve.
 
 This takes minutes, so pytest collects it only when named: pytest tests/export/check_every_method.py
-Training is a few steps long. It proves the path, and says nothing about accuracy.
+Training is as short as it can be. That proves the path, and says nothing about accuracy.
 """
+
+import re
 
 import numpy as np
 import pytest
@@ -19,16 +21,28 @@ from sigedge.core.simulate.ultrasound import ultrasound_scans
 
 pytestmark = NO_TIMING_CACHE
 
+PAIRS = " ".join(f"--clean clean{seed}.npz --noisy noisy{seed}.npz" for seed in range(8))
 # The arguments of `sigedge train`, the daemon's input, and the options of its model.
 METHODS = {
     "lms": ("lms --repeats spectra.npz", "spectra.npz", {}),
     "unet-series": ("unet --clean quiet.npz", "survey.npz", {}),
-    "unet-spectra": ("unet --repeats spectra.npz", "spectra.npz", {}),
+    "unet-spectra": (f"unet {PAIRS}", "spectra.npz", {}),
     "cyclegan": ("cyclegan --noisy survey.npz --clean quiet.npz", "survey.npz", {}),
     "scbdc-signals": ("scbdc --simulate signals --restarts 1", "mixture.npy", {"refine_steps": 2}),
     "scbdc-images": ("scbdc --images images.npy --restarts 1", "pixels.npy", {"refine_steps": 2}),
     "codec": ("codec scans.npy", "scans.npy", {"method": "gan", "snr_db": 20, "packet_scans": 16}),
 }
+TRAINING = {
+    # From random weights, these need that many steps to pass the gate.
+    ("cyclegan", "edge"): "--steps 100",
+    ("unet-spectra", "paper"): "--steps 250",
+    # The self-test runs two whole searches, which at the paper's width take minutes.
+    ("scbdc-signals", "paper"): "--steps 2 --width 64",
+    ("scbdc-images", "paper"): "--steps 2 --width 64",
+}
+# Minutes on a CPU do not teach these to return a measurement, so export must keep them from a board.
+# Their graphs are built and their bundles served all the same.
+REFUSED = (("unet-series", "paper"), ("cyclegan", "paper"))
 
 
 @pytest.fixture
@@ -36,7 +50,11 @@ def recordings(tmp_path, rng):
     survey, images = simulate_survey(12_000)[0], scribbles(rng, 64, (28, 28))
     sigedge.write(tmp_path / "survey.npz", survey)
     sigedge.write(tmp_path / "quiet.npz", simulate_survey(12_000, seed=1)[1])
-    sigedge.write(tmp_path / "spectra.npz", simulate_scans(512, 16)[0])
+    sigedge.write(tmp_path / "spectra.npz", simulate_scans(256, 16)[0])
+    for seed in range(8):
+        noisy, clean = simulate_scans(256, 8, snr_db=2 * seed, seed=seed)
+        sigedge.write(tmp_path / f"noisy{seed}.npz", noisy)
+        sigedge.write(tmp_path / f"clean{seed}.npz", clean)
     np.save(tmp_path / "mixture.npy", survey.values[:1, :700])
     np.save(tmp_path / "images.npy", images)
     np.save(tmp_path / "pixels.npy", (images[0] + images[1]).reshape(1, -1))
@@ -47,21 +65,19 @@ def recordings(tmp_path, rng):
 @pytest.mark.parametrize("method", METHODS)
 def test_from_training_to_the_daemon(cli, tmp_path, recordings, method, preset):
     training, source, options = METHODS[method]
-    # From random weights, the edge CycleGAN needs that many to keep the area of an event.
-    steps = 100 if (method, preset) == ("cyclegan", "edge") else 2
-    cli("train", *training.split(), "--preset", preset, "--steps", steps, "--threads", 1, "-o", "m.sigedge")
+    training = f"{training} --preset {preset} --threads 1 {TRAINING.get((method, preset), '--steps 2')}"
+    cli("train", *training.split(), "-o", "m.sigedge")
     trained = find_bundle("m.sigedge")
     for graph, spec in trained.manifest.graphs.items():
         assert build_every_precision(trained.graph(graph), spec, trained.reference(graph)[0])
 
     exporting = ("export", "m.sigedge", "--target", "jetson", "-o", "deployment")
-    if trained.manifest.runner == "search":
-        assert "published search" in cli(*exporting, fails=True)
+    if (method, preset) in REFUSED:
+        assert re.search("unfamiliar event|noise alone", cli(*exporting, fails=True))
+        assert not (tmp_path / "deployment").exists()
         model = "m.sigedge"
     else:
-        # INT8 runs the trial once for each layer, which takes the published denoisers many minutes.
-        is_large = preset == "paper" and trained.manifest.method in ("unet", "cyclegan")
-        print(cli(*exporting, "--precision", "fp32" if is_large else "auto"))
+        print(cli(*exporting))
         model, exported = "deployment", find_bundle("deployment")
         for graph, spec in exported.manifest.graphs.items():
             for precision in spec.precisions:

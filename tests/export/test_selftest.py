@@ -175,3 +175,9 @@ def test_a_damaged_folder_is_a_clear_error(cli, folder, damage, reason):
     assert reason in cli("selftest", folder, fails=True)
     with pytest.raises(SigedgeError, match=reason):
         sigedge.load(folder)
+
+
+def test_a_very_slow_step_is_timed_once(folder, monkeypatch):
+    monkeypatch.setattr(selftest_module, "_SLOW_CALL_MS", 0)
+    report = selftest(folder)
+    assert (report.choice.latency.calls, report.problems) == (1, ())
