@@ -64,7 +64,9 @@ def starts(restarts: int, count: int, axes: int) -> Point:
 def _descend(graph: Backend, mixtures: Array, start: Point, steps: int) -> tuple[Point, Array, Array]:
     """The point after `steps`, with its sources and errors."""
     batches = (slice(first, first + MAX_BATCH) for first in range(0, len(mixtures), MAX_BATCH))
-    found = [_adam(graph, mixtures[rows], *(one[rows] for one in start), steps) for rows in batches]
+    found = [
+        _adam(graph, mixtures[rows], start.latents[rows], start.filters[rows], steps) for rows in batches
+    ]
     latents, filters, sources, errors = map(np.concatenate, zip(*found, strict=True))
     return Point(latents, filters), sources, errors
 

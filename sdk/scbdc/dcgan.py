@@ -48,8 +48,9 @@ class Generator(nn.Module):
         return self.finished(self.layers(latents[(..., *[None] * len(self.shape))]))
 
     def finished(self, drawn: Tensor) -> Tensor:
-        kept = (slice(first, first + size) for (first, _), size in zip(self.margins, self.shape, strict=True))
-        drawn = drawn[(slice(None), 0, *kept)]
+        drawn = drawn[:, 0]
+        for axis, size in enumerate(self.shape):
+            drawn = drawn.narrow(axis + 1, self.margins[axis][0], size)
         return drawn.sigmoid() if len(self.shape) == 2 else drawn
 
 

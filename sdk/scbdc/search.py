@@ -36,7 +36,7 @@ class SearchGraph(nn.Module):
         descent = reshaped(in_sources[:, :count], *shape)
         descent = descent * drawn * (1 - drawn) if len(shape) == 2 else descent
         descent = functional.pad(descent[:, None], [size for pair in self._margins[::-1] for size in pair])
-        for layer, output in zip(self.layers[::-1], outputs[:0:-1], strict=True):
+        for layer, output in reversed(list(zip(self.layers, outputs[1:], strict=True))):
             descent = _pulled_back(layer, output, descent)
         errors = reshaped(residual * residual, self.mixer.samples).mean(1)
         return sources, errors, reshaped(descent, count, LATENTS), in_filters
