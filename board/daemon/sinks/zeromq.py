@@ -37,7 +37,7 @@ class ZmqSink(Publisher):
             raise SigedgeError(f"Cannot listen on its address: {error.strerror}. Pick another.") from error
 
     def send(self, block: Block) -> None:
-        while self._socket.events & zmq.POLLIN:  # each subscriber's coming and going waits as a message
+        while self._socket.poll(0):  # each subscriber's coming and going waits as a message
             self._socket.recv()
             self.repeat_preamble()
         self._socket.send_multipart([self.context.tally.name.encode(), self.message(block)])

@@ -75,7 +75,7 @@ class ParsedSource(Source):
     def _parse(self, received: list[bytes]) -> list[Frames]: ...
 
     def _collect(self) -> None:
-        frames, deadline_s = 0, time.monotonic() + _HOLD_S
+        frames, began_s = 0, time.monotonic()
         while True:
             nap_began_s, nap_s, self._nap_s = time.monotonic(), self._nap_s, 0.0
             if nap_s:
@@ -93,7 +93,9 @@ class ParsedSource(Source):
             missing, rate_hz = self._missing_frames() - frames, self.signal.rate_hz
             due_in_s = (missing - 1) / rate_hz if rate_hz and missing > 0 else self._longest_nap_s
             self._nap_s = min(due_in_s, self._longest_nap_s)
-            if missing <= 0 or now_s > deadline_s:
+            # A long hold ends two naps early, so that the result need not wait for its parsing.
+            is_nearly_due = rate_hz and due_in_s < 2 * self._longest_nap_s < (now_s - began_s) / 2
+            if missing <= 0 or is_nearly_due or now_s - began_s > _HOLD_S:
                 return
 
     def _parse_collected(self) -> list[Frames]:
