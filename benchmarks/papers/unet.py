@@ -13,6 +13,7 @@ from sigedge.board.loading import load, on_cpu
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
 from sigedge.core.baselines.denoisers import best_wavelet_snr_db
+from sigedge.core.errors import SigedgeError
 from sigedge.core.gaps import without_gaps
 from sigedge.core.metrics.accuracy import snr_db
 from sigedge.core.recording import Recording
@@ -20,6 +21,7 @@ from sigedge.core.simulate.magnetic import magnetic_field
 from sigedge.sdk.denoising.bundling import bundle_of
 from sigedge.sdk.denoising.course import PAPER_RATE, PAPER_ROWS, Feed, PaperCourse
 from sigedge.sdk.denoising.design import Design
+from sigedge.sdk.denoising.excerpts import Excerpts
 from sigedge.sdk.denoising.subject import SUBJECTS
 from sigedge.sdk.training.datasets import Roles
 from sigedge.sdk.training.loop import Plan, fit
@@ -29,14 +31,14 @@ _METHOD, _SUBJECT = "APSTF U-Net", SUBJECTS["magnetic"]
 _EDGE_WIDTHS = (8, 16, 24, 32, 48)  # about as many weights as the edge preset has
 _EDGE_WIDTH_ROWS = 16
 _TRAINING_SNRS_DB, _TEST_SNR_DB = (-5, 5), -5
-_TEST_EXCERPTS = 24
+_TEST_EXCERPTS, _LEAST_SAMPLES = 48, 5 * 1024
 _CLAIMED_OVER_RELU_DB, _LEAST_CLAIMED_DB = 2.65, 2.0
 
 CleanSource = Callable[[np.random.Generator], Array]
 
 
 def findings(plan: Plan, recordings: Sequence[Recording] = ()) -> list[Finding]:
-    """The end of each recording is scored, a stretch before it validates, and the rest is trained on."""
+    """The middle fifth of each recording is scored, the next validates, and the rest is trained on."""
     training, validation, test = clean_parts(recordings)
     rng = np.random.default_rng(plan.seed)
     cases = [_in_noise(test, (_TEST_SNR_DB, _TEST_SNR_DB), rng) for _ in range(_TEST_EXCERPTS)]
@@ -69,7 +71,7 @@ def findings(plan: Plan, recordings: Sequence[Recording] = ()) -> list[Finding]:
         found.append(
             Finding(
                 method=_METHOD,
-                measure=f"SNR over {name}, at edge width and equal steps, dB",
+                measure=f"SNR ({apstf_db:.1f} dB) over {name}, at edge width and equal steps, dB",
                 claimed=_CLAIMED_OVER_RELU_DB if activation == "relu" else _LEAST_CLAIMED_DB,
                 paper=Outcome.of(apstf_db - score_db(rival), rival.manifest),
             )
@@ -81,8 +83,16 @@ def clean_parts(recordings: Sequence[Recording]) -> list[CleanSource]:
     """Clean signals for training, validation and the test."""
     if not recordings:
         return 3 * [lambda rng: magnetic_field(rng, _SUBJECT.example_samples)]
-    tracks = Roles(recordings).tracks("clean")
-    parts = [*_SUBJECT.excerpts(_SUBJECT.split(tracks)[0]), _SUBJECT.excerpts(tracks)[1]]
+    if min(one.values.shape[1] for one in recordings) < _LEAST_SAMPLES:
+        raise SigedgeError(
+            f"A time series for --papers needs {_LEAST_SAMPLES:,} samples. Leave out short ones."
+        )
+    # Not the ends, where a sensor often rests.
+    fifths = [np.array_split(track, 5, axis=-1) for track in Roles(recordings).tracks("clean")]
+    parts = [
+        Excerpts([one[index] for one in fifths for index in chosen], _SUBJECT.example_samples)
+        for chosen in ((0, 1, 4), (3,), (2,))
+    ]
     return [partial(lambda excerpts, rng: excerpts(rng)[0], part) for part in parts]
 
 

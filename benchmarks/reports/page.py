@@ -20,7 +20,7 @@ th, td { padding: .25rem .8rem; border-bottom: 1px solid #d8dde3; text-align: ri
 th:first-child, td:first-child { text-align: left; padding-left: 0 }
 img { max-width: 100%; margin-top: 1rem } h2 { margin-top: 2.5rem } strong { color: #b3261e }
 .words td, .words th { text-align: left; vertical-align: top }
-.words td:nth-child(-n + 4) { white-space: nowrap }
+.words { font-size: 13px } .words td:not(:nth-child(2), :nth-child(n + 7)) { white-space: nowrap }
 """
 _PAPERS = (
     "<h2>The five papers</h2><p>Each claim beside what the <i>paper</i> and <i>edge</i> presets reached in "
@@ -50,8 +50,6 @@ def _costs(route: RouteReport) -> dict[str, float]:
 
 
 def papers_table(report: Report) -> Table:
-    """The long columns come last, for a terminal."""
-
     def cells(outcome: Outcome | None) -> tuple[str, str]:
         return (number_text(outcome.value), outcome.training) if outcome else ("", "")
 
@@ -60,9 +58,16 @@ def papers_table(report: Report) -> Table:
         (paper, paper_training), (edge, edge_training) = cells(one.paper), cells(one.edge)
         claimed = "a lead" if one.claimed is None else f"{one.claimed:g}"
         rows.append(
-            [one.method, claimed, paper, edge, one.verdict, one.measure, paper_training, edge_training]
+            [one.method, one.measure, claimed, paper, edge, one.verdict, paper_training, edge_training]
         )
-    return ["method", "claimed", "paper", "edge", "the claim", "measure", "paper got", "edge got"], rows
+    return ["method", "measure", "claimed", "paper", "edge", "the claim", "paper got", "edge got"], rows
+
+
+def brief_papers_table(report: Report) -> Table:
+    """For a terminal: without the training, and with the long column last."""
+    header, rows = papers_table(report)
+    header, *rows = ([method, *rest[:4], measure] for method, measure, *rest in (header, *rows))
+    return header, rows
 
 
 def write_report(report: Report, pictures: Sequence[Sequence[bytes]], folder: PathLike) -> Path:

@@ -25,7 +25,7 @@ def test_a_claim_is_judged_by_the_paper_preset_alone(tmp_path, claimed, value, i
     papers = (Finding(method="A", measure="dB", claimed=claimed, paper=paper, edge=edge),)
     report = Report(host=describe_host(), versions={}, budget_ms=None, models=(), problems=(), papers=papers)
     page = write_report(report, [], tmp_path).read_text()
-    assert f"<td>{verdict}</td><td>dB</td><td>&lt;i&gt;</td>" in page
+    assert f"<td>{verdict}</td><td>&lt;i&gt;</td>" in page
     assert read_report(tmp_path / "report.json").papers == papers
 
 
@@ -37,9 +37,8 @@ def test_sigmoid_lms_leads_one_sided_lms_and_ties_the_two_sided():
 
 def test_the_ablation_trains_on_none_of_what_it_scores(rng):
     ramp = Recording(np.arange(100_000.0)[None])
-    spans = [np.array([draw(rng)[[0, -1]] for _ in range(50)]) for draw in unet.clean_parts([ramp])]
-    assert spans[0].max() < spans[1].min()
-    assert spans[1].max() < spans[2].min()
+    seen = [{int(at) for _ in range(30) for at in draw(rng)} for draw in unet.clean_parts([ramp])]
+    assert len(set.union(*seen)) == sum(map(len, seen))
 
 
 def test_each_recording_goes_to_the_model_that_it_suits():

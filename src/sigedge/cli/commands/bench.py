@@ -40,7 +40,7 @@ def command(
 ) -> None:
     """Measure what MODELS, by default the built-ins, cost and gain here, and write a report."""
     from sigedge.benchmarks.reports.bench import bench
-    from sigedge.benchmarks.reports.page import costs_table, papers_table, write_report
+    from sigedge.benchmarks.reports.page import brief_papers_table, costs_table, write_report
     from sigedge.benchmarks.reports.records import read_report
 
     if (minutes or steps) and not papers:
@@ -61,7 +61,7 @@ def command(
         with progress_bar("Repeating the papers") as progress:
             findings = gather_findings(Plan(minutes, steps, progress=progress), recordings)
         report = report.model_copy(update={"papers": tuple(findings)})
-        print_table(*papers_table(report))
+        print_table(*brief_papers_table(report))
         write_report(report, pictures, output)
     click.echo(f"Wrote {page}")
     if report.problems:
