@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from sigedge.benchmarks.tables import Figures
+from sigedge.board.codec.decoding import decompress
 from sigedge.board.loading import load
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
@@ -26,10 +27,11 @@ from sigedge.core.simulate.spectra import simulate_scans
 from sigedge.core.simulate.ultrasound import ultrasound_scans
 
 _RATE_HZ = 1000
+_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class _Job:
+class Job:
     model: str
     simulate: Callable[[int], Array]
     counts: tuple[int, int]  # of samples, spectra, scans or mixtures: tiny and usual
@@ -55,20 +57,20 @@ def _mixtures(count: int, shape: tuple[int, ...]) -> Array:
 
 
 JOBS = {
-    "magnetic": _Job("magnetic", _survey, (1000, 200_000)),
-    "magnetic-hum": _Job(
+    "magnetic": Job("magnetic", _survey, (1000, 200_000)),
+    "magnetic-hum": Job(
         "magnetic",
         partial(_survey, mains_hz=50, spike_share=0.005),
         (1000, 200_000),
         {"mains_hz": 50, "despike": True},
     ),
-    "magnetic-delay-32": _Job("magnetic", _survey, (100, 5000), {"delay_samples": 32}),
-    "spectrum": _Job("spectrum", _spectra, (1, 200)),
-    "spectrum-lms": _Job("spectrum-lms", _spectra, (1, 1000)),
-    "lossless": _Job("ultrasound", _scans, (1, 1000)),
-    "30-db": _Job("ultrasound", _scans, (1, 1000), {"snr_db": 30}),
-    "digits": _Job("digits", partial(_mixtures, shape=(28, 28)), (1, 50), in_daemon=False),
-    "signals": _Job("signals", lambda count: _mixtures(1, (count,)), (1024, 50_000)),
+    "magnetic-delay-32": Job("magnetic", _survey, (100, 5000), {"delay_samples": 32}),
+    "spectrum": Job("spectrum", _spectra, (1, 200)),
+    "spectrum-lms": Job("spectrum-lms", _spectra, (1, 1000)),
+    "lossless": Job("ultrasound", _scans, (1, 1000)),
+    "30-db": Job("ultrasound", _scans, (1, 1000), {"snr_db": 30}),
+    "digits": Job("digits", partial(_mixtures, shape=(28, 28)), (1, 50), in_daemon=False),
+    "signals": Job("signals", lambda count: _mixtures(1, (count,)), (1024, 50_000)),
 }
 
 
@@ -83,8 +85,7 @@ def time_interfaces(names: Sequence[str] = (), progress: Progress = silent) -> F
             values = job.simulate(count)
             label = f"{name}, {' x '.join(f'{size:,}' for size in values.shape)}"
             progress(done / len(chosen), label)
-            with tempfile.TemporaryDirectory() as scratch:
-                figures[label] = _times_ms(job, values, Path(scratch))
+            figures |= time_job(job, values, label)
     return figures
 
 
@@ -98,24 +99,52 @@ def command_ms(*arguments: object) -> float:
     return 1e3 * (time.perf_counter() - started)
 
 
-def _times_ms(job: _Job, values: Array, folder: Path) -> dict[str, float]:
-    np.save(folder / "in.npy", values)
-    interfaces = {"API": partial(_api_ms, values), "command": partial(_command_ms, folder)}
-    interfaces |= {"daemon": partial(_daemon_ms, folder)} if job.in_daemon else {}
+def time_job(job: Job, values: Array, label: str) -> Figures:
+    """The job's row of times, and for a codec another for the way back."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        np.save(folder / "in.npy", values)
+        ways = {"API": partial(_api_ms, job, values), "command": partial(_command_ms, job, folder)}
+        ways |= {"daemon": partial(_daemon_ms, job, folder)} if job.in_daemon else {}
+        figures = {label: _by_threads(ways)}
+        if (archive := folder / "out1.sgz").exists():
+            ways = {"API": partial(_decoding_ms, archive), "command": partial(_decompress_ms, archive)}
+            figures[f"{label}, decompressing"] = _by_threads(ways)
+    return figures
+
+
+def _by_threads(ways: Mapping[str, Callable[[int], float]]) -> dict[str, float]:
     return {
-        name if threads == 1 else f"{name}, 2 threads": interfaces[name](job, threads)
-        for name, threads in product(interfaces, (1, 2))
+        name if threads == 1 else f"{name}, 2 threads": ways[name](threads)
+        for name, threads in product(ways, (1, 2))
     }
 
 
-def _api_ms(values: Array, job: _Job, threads: int) -> float:
+def _call_ms(call: Callable[[], object]) -> float:
+    """The median of many calls, or one if that is long."""
+    call()  # may open a graph
+    started = time.perf_counter()
+    call()
+    taken_s = time.perf_counter() - started
+    return 1e3 * taken_s if taken_s > _SECONDS else time_calls({"": call}, seconds=_SECONDS)[""].p50_ms
+
+
+def _decoding_ms(archive: Path, threads: int) -> float:
+    return _call_ms(partial(decompress, archive.read_bytes(), threads=threads))
+
+
+def _decompress_ms(archive: Path, threads: int) -> float:
+    return command_ms(
+        "decompress", archive, "-o", archive.with_name(f"back{threads}.npy"), "--threads", threads
+    )
+
+
+def _api_ms(job: Job, values: Array, threads: int) -> float:
     with load(job.model, threads) as model:
-        call = partial(getattr(model, model.manifest.task), values, **_with_rate(job.options))
-        call()  # opens the graph
-        return time_calls({"call": call}, seconds=0.25)["call"].p50_ms
+        return _call_ms(partial(getattr(model, model.manifest.task), values, **_with_rate(job.options)))
 
 
-def _command_ms(folder: Path, job: _Job, threads: int) -> float:
+def _command_ms(job: Job, folder: Path, threads: int) -> float:
     task = load(job.model).manifest.task
     flags = [
         f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
@@ -127,7 +156,7 @@ def _command_ms(folder: Path, job: _Job, threads: int) -> float:
     )
 
 
-def _daemon_ms(folder: Path, job: _Job, threads: int) -> float:
+def _daemon_ms(job: Job, folder: Path, threads: int) -> float:
     keys = {"name": "timed", "model": job.model, "threads": threads, **job.options}
     lines = [
         "[[pipeline]]",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import cycle, product
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from sigedge.board.codec.decoding import decompress
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
 from sigedge.core.metrics.timing import Latency, time_calls
-from sigedge.core.simulate.ultrasound import ultrasound_scans
 
 _SCAN_SAMPLES = 1024
 
@@ -43,22 +42,6 @@ def throughput(codec: Model, excerpts: Iterable[Array], seconds: float) -> dict[
                 np.array([scans.size / one.p50_ms / 1e3 for one in times.values()])
             )
     return {name: np.array(found) for name, found in rates.items()}
-
-
-def scaling(single: Model, pair: Model, usual_samples: int, seconds: float) -> dict[str, list[float]]:
-    """Millions of samples a second at three sizes: encoding with each model, then decoding likewise."""
-    rng, rows = np.random.default_rng(0), {}
-    usual = max(usual_samples // _SCAN_SAMPLES, 1)
-    every_scan = np.vstack([ultrasound_scans(rng, usual, _SCAN_SAMPLES, 0.1) for _ in range(10)])
-    modes: dict[str, dict[str, Any]] = {"lossless": {}, "30 dB": {"snr_db": 30}}
-    for (name, options), count in product(modes.items(), (8, usual, 10 * usual)):
-        scans = every_scan[:count]
-        packed = single.compress(scans, **options)
-        calls = [partial(codec.compress, scans, **options) for codec in (single, pair)]
-        calls += [partial(decompress, packed, threads=codec.threads) for codec in (single, pair)]
-        times = time_calls({str(number): call for number, call in enumerate(calls)}, seconds=seconds)
-        rows[f"{name}, {count} scans"] = [scans.size / one.p50_ms / 1e3 for one in times.values()]
-    return rows
 
 
 def scan_latency(codec: Model, excerpts: Iterable[Array], seconds: float) -> dict[str, Latency]:

@@ -92,6 +92,5 @@ def test_the_experiments_print_their_tables(cli, rng, monkeypatch):
     )
     assert "2 simulated" in cli("experiment", "separation", "signals", "--mixtures", 1)
     monkeypatch.setattr(separation_speed, "_MIXTURE_COUNTS", (1, 8))
-    assert "4,096" in cli("experiment", "separation", "scaling", "--seconds", 0.001)
     refusal = cli("experiment", "separation", "speed", "--prior", "digits", "--data", "ink.npy", fails=True)
     assert "--preset paper" in refusal

@@ -94,19 +94,16 @@ def fidelity(data: tuple[str, ...], samples: int, plain: str | None, snr_db: flo
 @_samples_option
 @click.option("--seconds", type=POSITIVE, default=1.0, help="For each row of timings.")
 def speed(data: tuple[str, ...], samples: int, seconds: float) -> None:
-    """Throughput, what the input's size and a second thread do to it, and the latency of one scan."""
+    """Throughput, and the latency of one scan of 1,024 samples, on one core."""
     from scipy.stats import gmean
 
     from sigedge.benchmarks.codec.excerpts import load_excerpts
-    from sigedge.benchmarks.codec.speed import scaling, scan_latency, throughput
+    from sigedge.benchmarks.codec.speed import scan_latency, throughput
 
     codec, excerpts = _load("ultrasound"), load_excerpts(data, samples).values()
     rates = throughput(codec, excerpts, seconds / len(excerpts))
     header = ("million samples a second", "encode", "decode", "slowest encode")
     _print(header, {name: [*gmean(found), found[:, 0].min()] for name, found in rates.items()})
-    with _load("ultrasound", threads=2) as pair:
-        rows = scaling(codec, pair, samples, seconds / 4)
-    _print(("simulated", "encode", "on two threads", "decode", "on two threads"), rows)
     latencies = scan_latency(codec, excerpts, seconds)
     _print(
         ("one scan", "p50, ms", "p99, ms"),
@@ -114,10 +111,10 @@ def speed(data: tuple[str, ...], samples: int, seconds: float) -> None:
     )
 
 
-def _load(name: str, threads: int = 1) -> "Model":
+def _load(name: str) -> "Model":
     from sigedge.board.loading import load
 
-    return load(name, threads)
+    return load(name, threads=1)
 
 
 def _gans(plain: str | None) -> dict[str, "Model"]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sigedge.cli.display import print_table
-from sigedge.cli.options import POSITIVE, Decorator
+from sigedge.cli.options import Decorator
 
 if TYPE_CHECKING:
     from sigedge.benchmarks.separation import Score
@@ -96,20 +96,6 @@ def speed(prior: str, model: str, data: Path, variable: str | None, mixtures: in
     rows = ((one.method, f"{one.psnr_db:.1f}", f"{one.milliseconds:,.2f}") for one in (search, edge))
     print_table(("method", "PSNR, dB", "ms"), rows)
     click.echo(f"The edge path is {search.milliseconds / edge.milliseconds:,.0f} times faster.")
-
-
-@command.command()
-@_model_option("signals")
-@click.option("--seconds", type=POSITIVE, default=1.0, help="Of each timing.")
-def scaling(model: str, seconds: float) -> None:
-    """The time for tiny, usual and tenfold inputs, on one thread and on two."""
-    from sigedge.benchmarks.separation_speed import time_separator
-
-    rows = (
-        (call, f"{samples:,}", f"{one_ms:,.2f}", f"{two_ms:,.2f}", f"{one_ms / two_ms:.2f}")
-        for call, samples, one_ms, two_ms in time_separator(model, seconds)
-    )
-    print_table(("call", "samples", "one thread, ms", "two threads, ms", "gain"), rows)
 
 
 def _print_scores(scores: Iterable["Score"]) -> None:
