@@ -6,7 +6,6 @@ import pytest
 from PIL import Image
 
 import sigedge
-from sigedge.benchmarks import separation_speed
 from sigedge.core.metrics.separation import psnr_db
 from sigedge.core.simulate.filters import plain_filters, remix
 from sigedge.core.simulate.sources import scribbles
@@ -85,12 +84,11 @@ def test_mistakes_are_explained_and_write_nothing(cli, arguments, message):
     assert sorted(path.name for path in Path().iterdir()) == ["cut.png", "in.png", "large.png"]
 
 
-def test_the_experiments_print_their_tables(cli, rng, monkeypatch):
+def test_the_experiments_print_their_tables(cli, rng):
     np.save("ink.npy", scribbles(rng, 9, (28, 28)))
     assert "4 sources, nine filters" in cli(
         "experiment", "separation", "images", "--data", "ink.npy", "--mixtures", 2
     )
     assert "2 simulated" in cli("experiment", "separation", "signals", "--mixtures", 1)
-    monkeypatch.setattr(separation_speed, "_MIXTURE_COUNTS", (1, 8))
     refusal = cli("experiment", "separation", "speed", "--prior", "digits", "--data", "ink.npy", fails=True)
     assert "--preset paper" in refusal
