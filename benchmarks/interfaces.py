@@ -78,7 +78,8 @@ def time_interfaces(names: Sequence[str] = (), progress: Progress = silent) -> F
     """Milliseconds by job and size. The command's and the daemon's include starting, reading and writing."""
     if unknown := set(names) - JOBS.keys():
         raise SigedgeError(f"There is no job {unknown.pop()!r}. Use {', '.join(JOBS)}.")
-    figures, chosen = {}, names or list(JOBS)
+    figures: Figures = {}
+    chosen = names or list(JOBS)
     for done, name in enumerate(chosen):
         job = JOBS[name]
         for count in (*job.counts, 10 * job.counts[1]):

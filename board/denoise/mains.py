@@ -90,7 +90,7 @@ def _find_harmonics(fast: Array, nominal: float) -> tuple[Array, Array]:
     if cycles < _RESOLVED_CYCLES:  # the harmonics run together, and leave no background to compare with
         return fundamentals, np.tile(orders.T <= _USUAL_HARMONICS, (count, 1))
     nearby = fundamentals[:, None, None] * orders + np.arange(-1, 2) / samples
-    return fundamentals, (power_at(nearby) > level).any(axis=-1)
+    return fundamentals, power_at(nearby).max(axis=-1) > level[..., 0]
 
 
 @lru_cache(maxsize=16)
