@@ -25,6 +25,7 @@ _MARGIN_POINTS = 256
 _LEAST_KNOWN_POINTS = 16
 _LOCAL_POINTS = 16
 _SOARING_EXCESS = 3
+_MOST_TAKEN_RMS, _MOST_TAKEN_PEAK, _TAKEN_POINTS = 1.5, 5, 63  # white noise stays under both
 _CLEAR_EXCESS = 1.8  # even noise seldom exceeds its floor this much
 
 
@@ -36,6 +37,10 @@ class Prepared:
 
     def noise(self, output: Array) -> Array:
         """What to take from the spectra, given the graph's output."""
+        if (bold := np.abs(output).max(axis=1, keepdims=True) > _MOST_TAKEN_PEAK).any():
+            # Far more than the finest band shows is likelier a ripple that repeats in every scan than noise.
+            taken = bold * np.sqrt(moving_mean(output**2, _TAKEN_POINTS))
+            output = output / np.maximum(taken / _MOST_TAKEN_RMS, 1)
         noise = self.noise_level * output
         if self.excess.max() > _SOARING_EXCESS:
             # Where noise soars over a few points, a real shoulder can pass for it. So the level there stays.

@@ -37,6 +37,7 @@ class Batch:
     noise_level: Array  # [examples, pieces, samples or 1], the board's scale of the output
     noise: Array  # [examples, pieces, samples], the truth; NaN where it is not scored
     landmarks: Array  # like `noise`: the sign of each peak or event whose size is measured, else 0
+    areas_count: bool  # whether the landmarks' areas weigh more, beside their heights
 
 
 BatchDrawer = Callable[[Source, np.random.Generator, int, NoiseColour], Batch]
@@ -108,13 +109,9 @@ class EdgeCourse(Course):
         predicted = self.network(**{name: self.tensor(batch.inputs[name]) for name in self.network.INPUTS})
         scale = self.tensor(scored * batch.noise_level / unit)
         error = scale * predicted.reshape(noise.shape) - self.tensor(noise / unit)
-        sums = functional.pad(error, (_AREA_SAMPLES // 2 + 1, _AREA_SAMPLES // 2)).cumsum(-1)
-        areas = sums[..., _AREA_SAMPLES:] - sums[..., :-_AREA_SAMPLES]
         signs = self.tensor(batch.landmarks * self._fidelity)
-        # Pooled before squaring, so that a bias costs more than scatter does.
-        area_error = (signs * areas).sum((1, 2)).square() / signs.abs().sum((1, 2)).clamp(min=1)
-        weighted = error.square() * (1 + _HEIGHT_WEIGHT * signs.abs())
-        return weighted.sum((1, 2)) + _AREA_WEIGHT / _AREA_SAMPLES * area_error
+        squared = (error.square() * (1 + _HEIGHT_WEIGHT * signs.abs())).sum((1, 2))
+        return squared + _AREA_WEIGHT * _area_errors(error, signs) if batch.areas_count else squared
 
 
 class PaperCourse(EdgeCourse):
@@ -132,6 +129,13 @@ class PaperCourse(EdgeCourse):
 
     def _loss(self, errors: Tensor) -> Tensor:
         return errors.mean()
+
+
+def _area_errors(error: Tensor, signs: Tensor) -> Tensor:
+    """[examples]. Pooled before squaring, so that a bias costs more than scatter does."""
+    sums = functional.pad(error, (_AREA_SAMPLES // 2 + 1, _AREA_SAMPLES // 2)).cumsum(-1)
+    areas = sums[..., _AREA_SAMPLES:] - sums[..., :-_AREA_SAMPLES]
+    return (signs * areas).sum((1, 2)).square() / (_AREA_SAMPLES * signs.abs().sum((1, 2)).clamp(min=1))
 
 
 def _mean_db(errors: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ _PAPER_WIDTHS = (64, 128, 256, 512, 1024)
 _NETWORKS: dict[tuple[str, str, str], tuple[Any, tuple[int, ...], str]] = {
     ("unet", "edge", "series"): (EdgeSeriesNetwork, (32, 48, 48), "apstf"),
     ("unet", "paper", "series"): (PaperSeriesNetwork, _PAPER_WIDTHS, "apstf"),
-    ("unet", "edge", "spectrum"): (EdgeSpectrumNetwork, (32, 56, 64), "relu"),
+    ("unet", "edge", "spectrum"): (EdgeSpectrumNetwork, (32, 48, 64, 64), "relu"),
     ("unet", "paper", "spectrum"): (PaperSpectrumNetwork, _PAPER_WIDTHS, "apstf"),
     ("cyclegan", "edge", "series"): (EdgeSeriesNetwork, (32, 48, 48), "apstf"),
     ("cyclegan", "paper", "series"): (PaperGeneratorNetwork, (64, 128, 256), "relu"),

@@ -91,7 +91,9 @@ def draw_batch(source: Source, rng: np.random.Generator, rows: int, colour: Nois
                 _add_weak_event(rng, window, marks, np.nanstd(noise))
         raw[example, :, windows.HISTORY_SAMPLES + delay :] = np.nan
     prepared = windows.prepare(raw.reshape(examples * hops, -1), colour)
-    return Batch(prepared.inputs, prepared.noise_level.reshape(examples, hops, 1), truth, events)
+    return Batch(
+        prepared.inputs, prepared.noise_level.reshape(examples, hops, 1), truth, events, areas_count=True
+    )
 
 
 def _add_weak_event(rng: np.random.Generator, window: Array, marks: Array, noise_deviation: float) -> None:

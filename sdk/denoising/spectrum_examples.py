@@ -19,6 +19,7 @@ from sigedge.core.simulate.spectra import (
 from sigedge.sdk.denoising.course import Batch, Source
 
 _SIMULATED_POINTS = 1024
+_NARROW_POINTS = 24  # wider bands keep their height with no help from the loss
 
 
 def simulated(rng: np.random.Generator) -> tuple[Array, Array]:
@@ -89,6 +90,8 @@ def draw_batch(source: Source, rng: np.random.Generator, examples: int, colour: 
     prepared = spectrum_bands.prepare(raw, colour)
     peaks = np.zeros(prepared.noise_level.shape)
     for marks, clean, noise in zip(peaks, raw - truth, np.nan_to_num(truth), strict=True):
-        marks[find_peaks(clean, prominence=8 * noise.std() or np.inf)[0]] = 1
+        marks[find_peaks(clean, prominence=8 * noise.std() or np.inf, width=(0, _NARROW_POINTS))[0]] = 1
     truth = np.pad(truth, ((0, 0), (0, len(peaks[0]) - points)), constant_values=np.nan)
-    return Batch(prepared.inputs, prepared.noise_level[:, None], truth[:, None], peaks[:, None])
+    return Batch(
+        prepared.inputs, prepared.noise_level[:, None], truth[:, None], peaks[:, None], areas_count=False
+    )

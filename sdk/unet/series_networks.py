@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.denoise.windows import HOP, HOP_SAMPLES
 from sigedge.sdk.unet.bands import BANDS, CELLS, SLOW_BANDS, SPAN, BandMerge, Bands, BandSplit
-from sigedge.sdk.unet.unets import EdgeUnet, PaperUnet
+from sigedge.sdk.unet.unets import EdgeUnet, Layout, PaperUnet
 
 
 class EdgeSeriesNetwork(nn.Module):
@@ -24,7 +24,7 @@ class EdgeSeriesNetwork(nn.Module):
         super().__init__()
         self.split = BandSplit()
         self.describe = _Describe(widths[0])
-        self.unet = EdgeUnet(widths, 2 * BANDS, activation)
+        self.unet = EdgeUnet(widths, 2 * BANDS, activation, Layout(stride=4, blocks_down=(1,), blocks_up=1))
         self.merge = BandMerge()
 
     def expect_noise(self, colour: NoiseColour) -> None:

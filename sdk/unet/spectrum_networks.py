@@ -8,7 +8,9 @@ from torch import Tensor, nn
 from sigedge.board.denoise.colour import WHITE, NoiseColour
 from sigedge.board.denoise.spectrum_bands import BANDS, CONTEXT_ROWS, FRAME_POINTS, band_levels
 from sigedge.sdk.unet.series_networks import Normalise, Restore
-from sigedge.sdk.unet.unets import EdgeUnet, PaperUnet
+from sigedge.sdk.unet.unets import EdgeUnet, Layout, PaperUnet
+
+_LAYOUT = Layout(stride=2, blocks_down=(0, 2, 3, 2), blocks_up=2, as_image=True)
 
 
 class EdgeSpectrumNetwork(nn.Module):
@@ -20,7 +22,7 @@ class EdgeSpectrumNetwork(nn.Module):
     def __init__(self, widths: Sequence[int], activation: str) -> None:
         super().__init__()
         self.describe = _Describe(widths[0])
-        self.unet = EdgeUnet(widths, FRAME_POINTS * (BANDS + 1), activation, blocks=2)
+        self.unet = EdgeUnet(widths, FRAME_POINTS * (BANDS + 1), activation, _LAYOUT)
         self.merge = _Merge()
 
     def expect_noise(self, colour: NoiseColour) -> None:
@@ -29,20 +31,24 @@ class EdgeSpectrumNetwork(nn.Module):
     def forward(self, bands: Tensor, context: Tensor) -> Tensor:
         # [batch, band, place in frame, frame], so that a frame's points become channels.
         framed = bands.reshape(bands.shape[0], BANDS, -1, FRAME_POINTS).transpose(2, 3)
-        return self.merge(framed, self.unet(self.describe(framed, context)))
+        return self.merge(framed, self.unet(self.describe(framed, context)).squeeze(2))
 
 
 class _Describe(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.local = nn.Conv1d(BANDS * (FRAME_POINTS + 1) + CONTEXT_ROWS, width, 1)
+        self.local = _LAYOUT.conv(BANDS * (FRAME_POINTS + 1) + CONTEXT_ROWS, width)
         self.summary = nn.Sequential(nn.Linear(BANDS, 48), nn.ReLU(), nn.Linear(48, width))
 
     def forward(self, framed: Tensor, context: Tensor) -> Tensor:
-        size = torch.log(1 + framed.abs() / 2)
-        signed, loudness = size * framed.sign(), size.mean(2)
-        local = self.local(torch.cat([signed.flatten(1, 2), loudness, context], 1))
-        return local + self.summary(loudness.mean(2))[..., None]
+        # Each frame is squeezed as a whole, so that its shape stays.
+        size = framed.abs().mean(2) + 0.02
+        loudness = torch.log(1 + size / 2)
+        shapes = framed * (loudness / size)[:, :, None]
+        image = torch.cat([shapes.flatten(1, 2), loudness, context], 1)[:, :, None]
+        # Channels last, in which a CPU trains faster.
+        local = self.local(image.contiguous(memory_format=torch.channels_last))
+        return local + self.summary(loudness.mean(2))[..., None, None]
 
 
 class _Merge(nn.Module):

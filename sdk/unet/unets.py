@@ -1,7 +1,8 @@
 """The two U-Nets. Each maps [batch, inputs, length] to [batch, outputs, length]."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import chain, pairwise, repeat
 
 import torch
 from torch import Tensor, nn
@@ -36,38 +37,71 @@ class PaperUnet(nn.Module):
         return self.head(x)
 
 
+@dataclass(frozen=True)
+class Layout:
+    """How an edge U-Net is built, apart from its widths."""
+
+    stride: int
+    blocks_down: tuple[int, ...]  # at each level from the finest; the last count repeats
+    blocks_up: int
+    # Tensors are [batch, channels, 1, length], and upsampling is linear. ONNX Runtime has faster kernels for
+    # images, but they pay only where the activation needs no other layout.
+    as_image: bool = False
+
+    def conv(self, inputs: int, outputs: int, taps: int = 1, stride: int = 1, dilation: int = 1) -> nn.Module:
+        padding = dilation * (taps - stride) // 2
+        if self.as_image:
+            return nn.Conv2d(inputs, outputs, (1, taps), (1, stride), (0, padding), (1, dilation))
+        return nn.Conv1d(inputs, outputs, taps, stride, padding, dilation)
+
+    def upsampled(self, x: Tensor) -> Tensor:
+        if self.as_image:
+            return functional.interpolate(x, scale_factor=(1.0, float(self.stride)), mode="bilinear")
+        return functional.interpolate(x, scale_factor=float(self.stride))
+
+
 class EdgeUnet(nn.Module):
-    """Few operators, since at this size they cost more than arithmetic: strides of 4, and added skips."""
+    """Few operators, since at this size they cost more than arithmetic: strided steps, and added skips."""
 
-    STRIDE = 4
-
-    def __init__(self, widths: Sequence[int], outputs: int, activation: str, blocks: int = 1) -> None:
+    def __init__(self, widths: Sequence[int], outputs: int, activation: str, layout: Layout) -> None:
         super().__init__()
 
-        def level(width: int) -> nn.Module:
-            return nn.Sequential(*(_Residual(width, activation, 1 + index) for index in range(blocks)))
+        def level(width: int, blocks: int) -> nn.Module:
+            return nn.Sequential(
+                *(_Residual(width, activation, 1 << index, layout) for index in range(blocks))
+            )
 
-        self.down = nn.ModuleList(level(width) for width in widths)
-        self.up = nn.ModuleList(level(width) for width in widths[:-1])
-        self.shrink = nn.ModuleList(nn.Conv1d(*pair, self.STRIDE, self.STRIDE) for pair in pairwise(widths))
-        self.grow = nn.ModuleList(nn.Conv1d(deep, width, 1) for width, deep in pairwise(widths))
-        self.head = nn.Conv1d(widths[0], outputs, 1)
+        self._layout, stride = layout, layout.stride
+        self.down = nn.ModuleList(
+            map(level, widths, chain(layout.blocks_down, repeat(layout.blocks_down[-1])))
+        )
+        self.up = nn.ModuleList(level(width, layout.blocks_up) for width in widths[:-1])
+        self.shrink = nn.ModuleList(
+            layout.conv(fine, deep, stride, stride) for fine, deep in pairwise(widths)
+        )
+        self.grow = nn.ModuleList(layout.conv(deep, fine) for fine, deep in pairwise(widths))
+        self.head = layout.conv(widths[0], outputs)
 
     def forward(self, x: Tensor, depth: int = 0) -> Tensor:
         """`x` already has the first level's width."""
         x = self.down[depth](x)
         if depth < len(self.up):
             deep = self.grow[depth](self.forward(self.shrink[depth](x), depth + 1))
-            x = self.up[depth](x + functional.interpolate(deep, scale_factor=float(self.STRIDE)))
+            x = self.up[depth](x + self._layout.upsampled(deep))
         return x if depth else self.head(x)
 
 
 class _Residual(nn.Module):
-    def __init__(self, width: int, activation: str, dilation: int) -> None:
+    def __init__(self, width: int, activation: str, dilation: int, layout: Layout) -> None:
         super().__init__()
-        self.spread = nn.Conv1d(width, width, 3, padding=dilation, dilation=dilation)
+        self.spread = layout.conv(width, width, 3, dilation=dilation)
         self.activation = ACTIVATIONS[activation](width)
-        self.mix = nn.Conv1d(width, width, 1)
+        self.mix = layout.conv(width, width)
+        self._needs_rows = layout.as_image and any(True for _ in self.activation.parameters())
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + self.mix(self.activation(self.spread(x)))
+        spread = self.spread(x)
+        active = (
+            self.activation(spread.squeeze(2)).unsqueeze(2) if self._needs_rows else self.activation(spread)
+        )
+        return x + self.mix(active)

@@ -92,3 +92,9 @@ def test_the_kernel_equals_scipy_and_the_exported_graph(fixed, rng):
 def test_the_fixed_filter_keeps_a_sloping_baseline_to_its_ends(fixed):
     baseline = np.linspace(100, 300, 64)
     np.testing.assert_allclose(fixed.denoise(baseline), baseline, atol=1e-3)
+
+
+def test_a_smoothed_spectrometers_ripple_is_kept(model, measured_data):
+    scans = sigedge.read(measured_data / "spectra/train/repeats_vis_ccd_counts_b.npz").values
+    others = (scans.sum(axis=0) - scans) / (len(scans) - 1)
+    assert np.mean((model.denoise(scans) - others) ** 2) < 1.02 * np.mean((scans - others) ** 2)

@@ -57,6 +57,18 @@ def narrow_lines(rng: np.random.Generator, points: int) -> Array:
     return _bands(points, centres, widths, heights, lorentz, np.full(count, rng.uniform(-0.25, 0.25)))
 
 
+def _as_a_detector_sees(rng: np.random.Generator, points: int) -> Array:
+    """Lines that are no tidy Voigt profiles, so that a model leaves a tall line's tip as it was measured."""
+    lines = narrow_lines(rng, points)
+    if rng.random() < 0.3:  # the slit's image changes the tip, and coma adds a tail
+        lines = np.abs(lines) ** rng.uniform(0.7, 1.4)
+        tail = rng.uniform(0.3, 0.85) ** np.arange(24)
+        lines += rng.random() * np.convolve(lines, tail / tail.sum())[:points]
+    if rng.random() < 0.5:  # pixels differ in response, and a thinned CCD has fringes
+        lines *= 1 + log_uniform(rng, 0.004, 0.04) * smooth_noise(rng, points, log_uniform(rng, 1, 4))
+    return lines
+
+
 def baseline(rng: np.random.Generator, points: int) -> Array:
     """Fluorescence, scattering or a tilt, of height about 1."""
     place, style = np.linspace(0, 1, points), rng.integers(3)
@@ -70,7 +82,7 @@ def baseline(rng: np.random.Generator, points: int) -> Array:
 def optical_spectrum(rng: np.random.Generator, points: int) -> Array:
     """[points] from 0 to 1: a random sample, on a random instrument."""
     style = rng.random()
-    spectrum = absorption_bands(rng, points) if style < 0.62 else narrow_lines(rng, points)
+    spectrum = absorption_bands(rng, points) if style < 0.62 else _as_a_detector_sees(rng, points)
     spectrum /= spectrum.max() or 1
     if style < 0.1 or style > 0.85:
         other = narrow_lines(rng, points) if style < 0.1 else absorption_bands(rng, points)
