@@ -39,7 +39,7 @@ def run_demo(folder: Path, minutes: float, stage: Stage) -> None:
         if problems := selftest(deployment, seconds=0.3, progress=progress).problems:
             raise SigedgeError(" ".join(problems))
     with stage("Denoising the survey with the deployment") as progress:
-        before, after = FileDenoiser(str(deployment), None, {}).run(
+        before, after, _ = FileDenoiser(str(deployment), None, {}).run(
             folder / "survey.csv", folder / "denoised.csv", progress
         )
         save_figure(denoising_figure(before, after), folder / "denoised.png")

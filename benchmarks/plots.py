@@ -1,5 +1,7 @@
 """Plots of denoised recordings."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,8 +18,11 @@ _MOST_DENSITY_SAMPLES = 1 << 20
 _BEFORE, _AFTER, _REMOVED = "#a9b1ba", "#0b5cad", "#c2571a"
 
 
-def denoising_figure(before: Recording, after: Recording) -> Figure:
-    """For each of the first rows: before and after, the part removed, and the spectral densities."""
+def denoising_figure(before: Recording, after: Recording, spikes: Sequence[tuple[int, int]] = ()) -> Figure:
+    """For each of the first rows: before and after, the part removed, and the spectral densities.
+
+    `spikes` are the rows and samples to mark as replaced.
+    """
     count = min(len(after.values), _MOST_ROWS)
     with plain_style():
         figure = Figure(figsize=(14, 0.6 + 2.3 * count), layout="constrained")
@@ -26,6 +31,15 @@ def denoising_figure(before: Recording, after: Recording) -> Figure:
             raw, clean = before.values[row], after.values[row]
             _trace(traces, after, raw, color=_BEFORE, label="before")
             _trace(traces, after, clean, color=_AFTER, label="after")
+            if marked := [sample for spike_row, sample in spikes if spike_row == row]:
+                traces.plot(
+                    _places(after, np.array(marked)),
+                    raw[marked],
+                    "x",
+                    color=_REMOVED,
+                    markersize=4,
+                    label="despiked",
+                )
             _trace(removed, after, raw, clean, color=_REMOVED)
             for values, colour in ((raw, _BEFORE), (clean, _AFTER)):
                 _density(density, values, after.rate_hz, colour)
@@ -36,7 +50,7 @@ def denoising_figure(before: Recording, after: Recording) -> Figure:
             grid[0], (f"Before and after{shown}", "Removed", "Spectral density"), strict=True
         ):
             axes.set_title(title, loc="left")
-        grid[0, 0].legend(frameon=False, ncols=2)
+        grid[0, 0].legend(frameon=False, ncols=3)
         place = after.axis_unit or "axis" if after.axis is not None else "s" if after.rate_hz else "sample"
         for axes, label in zip(
             grid[-1], (place, place, "Hz" if after.rate_hz else "cycles a sample"), strict=True
@@ -56,9 +70,12 @@ def _trace(axes: Axes, recording: Recording, row: Array, less: Array | None = No
     else:
         samples = np.repeat(np.arange(0, row.size, step), 2)
         values = np.ravel([(np.fmin.reduce(piece), np.fmax.reduce(piece)) for piece in pieces])
-    places = samples / (recording.rate_hz or 1) if recording.axis is None else recording.axis[samples]
-    axes.plot(places, values, linewidth=0.8, **style)  # type: ignore[arg-type]
+    axes.plot(_places(recording, samples), values, linewidth=0.8, **style)  # type: ignore[arg-type]
     axes.ticklabel_format(axis="y", useOffset=False)
+
+
+def _places(recording: Recording, samples: Array) -> Array:
+    return samples / (recording.rate_hz or 1) if recording.axis is None else recording.axis[samples]
 
 
 def welch_density(row: Array, rate_hz: float) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """What `sigedge.load` returns: a bundle with the runner of its task."""
 
+import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -7,11 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn, TypeVar
 
 from sigedge.board.backends.base import Backend, GraphOpener
+from sigedge.board.backends.cpu import CpuBackend
 from sigedge.core.bundle import Bundle
 from sigedge.core.errors import SigedgeError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_log = logging.getLogger(__name__)
 
 
 class Model(ABC):
@@ -25,6 +29,7 @@ class Model(ABC):
         self.fallback: str | None = None  # why it does not run where its deployment's self-test chose
         self._open_graph = open_graph
         self._backends: dict[str, Backend] = {}
+        self._replaced: list[Backend] = []  # other threads may still be running them
         self._opening = threading.Lock()  # or the threads of `map` would each open the graph
         self._pool = ThreadPoolExecutor(threads, "sigedge")  # starts no thread until it has work
 
@@ -56,6 +61,16 @@ class Model(ABC):
                 self._backends[graph] = self._open_graph(graph)
             return self._backends[graph]
 
+    def fall_back_to_cpu(self, reason: str) -> None:
+        """Run every graph in FP32 on the CPU from now on, and say why."""
+        with self._opening:
+            if self._open_graph == self._open_on_cpu:
+                return
+            self._replaced += self._backends.values()
+            self._backends, self._open_graph = {}, self._open_on_cpu
+            self.runs_on, self.fallback = "cpu fp32", " ".join(filter(None, (self.fallback, reason)))
+        _log.warning("%s now runs on %s. %s", self.manifest.name, self.runs_on, reason)
+
     def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
         """`work` on each job, in order, on up to `threads` threads."""
         jobs = list(jobs)
@@ -66,14 +81,18 @@ class Model(ABC):
     def close(self) -> None:
         """Release threads and device memory."""
         self._pool.shutdown()
-        while self._backends:
-            self._backends.popitem()[1].close()
+        backends, self._replaced, self._backends = [*self._replaced, *self._backends.values()], [], {}
+        for backend in backends:
+            backend.close()
 
     def __enter__(self) -> "Model":
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _open_on_cpu(self, graph: str) -> Backend:
+        return CpuBackend(self.bundle.graph(graph))
 
     def _refuse(self, task: str) -> NoReturn:
         raise SigedgeError(

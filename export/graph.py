@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
@@ -62,7 +61,11 @@ def restore_weights(module: nn.Module, graph: bytes) -> None:
     missing = [name for name, _ in module.named_parameters() if name not in stored]
     if missing:
         raise SigedgeError(f"The bundle's graph lacks the weight {missing[0]}. Train from scratch instead.")
-    state = {name: torch.from_numpy(np.array(stored[name])) for name in module.state_dict() if name in stored}
+    state = {
+        name: torch.tensor(stored[name]).reshape(one.shape)
+        for name, one in module.state_dict().items()
+        if name in stored
+    }
     module.load_state_dict(state, strict=False)
 
 

@@ -77,6 +77,14 @@ class Stage:
         """The scans that wait for a packet to fill. Nothing starts anew."""
         return _packets(self.stream.flush()) if self.compresses else []
 
+    def denoising(self) -> tuple[dict[str, Any] | None, list[str]]:
+        """What a denoiser has removed lately, as figures and in words. Any thread may ask."""
+        if self.signal.task != "denoise":
+            return None, []
+        report, raw = self.stream.report(), self._raw
+        units = (raw if raw.kind == "time" else self.signal).units
+        return report.model_dump(), report.summary(raw.names, units) + report.remarks(raw.names)
+
     def _pieces(self, values: Array) -> list[Piece]:
         if not len(values):
             return []

@@ -1,6 +1,7 @@
 """The colour of the noise that a model expects. Signals are measured against it, so it looks white."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,6 +24,13 @@ class NoiseColour:
     def at(self, cycles_per_sample: Array) -> Array:
         frequencies = np.linspace(0, 0.5, self.density.size)
         return np.maximum(np.interp(cycles_per_sample, frequencies, self.density), _LEAST_DENSITY)
+
+    @cached_property
+    def difference_gains(self) -> list[float]:
+        """The deviations of the first and of the second differences of unit noise."""
+        cycles = (np.arange(512) + 0.5) / 1024
+        gains = (2 * np.sin(np.pi * cycles)) ** np.array([[2], [4]])
+        return np.sqrt(np.mean(gains * self.at(cycles), axis=1)).tolist()
 
     def draw(self, rng: np.random.Generator, samples: int) -> Array:
         """[samples] of Gaussian noise with a deviation of 1."""

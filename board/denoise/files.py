@@ -8,6 +8,7 @@ import numpy as np
 
 from sigedge.board.denoise.denoiser import Denoiser
 from sigedge.board.denoise.options import parse_options
+from sigedge.board.denoise.report import Report
 from sigedge.board.denoise.series import SeriesDenoiser
 from sigedge.board.loading import load
 from sigedge.board.reading import read
@@ -44,23 +45,24 @@ class FileDenoiser:
             self._loaded[name] = model
         return self._loaded[name]
 
-    def run(self, source: Path, target: Path, progress: Progress) -> tuple[Recording, Recording]:
-        """Write `target`, and return the recording before and after."""
+    def run(self, source: Path, target: Path, progress: Progress) -> tuple[Recording, Recording, Report]:
+        """Write `target`, and return the recording before and after, and what was removed."""
         check_output(target)
         options = {name: value for name, value in self._options if value is not None}
+        options |= {"progress": progress, "report": True}
         # From array to array both files are mapped, so their size is bounded by the disk and not by memory.
         mapped = target.suffix.lower() == ".npy" and self._reading.keys() <= {"rate_hz", "kind"}
         if mapped and (shape := plain_array_shape(source)):
             before = Recording(open_rows(source), **self._reading)
             with create_rows(target, shape) as stored:
                 out = np.atleast_2d(stored)
-                self.model_for(before).denoise_recording(before, out=out, progress=progress, **options)
-            return before, replace(before, values=open_rows(target))
+                _, report = self.model_for(before).denoise_recording(before, out=out, **options)
+            return before, replace(before, values=open_rows(target)), report
         before = read(source, **self._reading)
         check_output(target, before)
-        after = self.model_for(before).denoise_recording(before, progress=progress, **options)
+        after, report = self.model_for(before).denoise_recording(before, **options)
         write(target, after)
-        return before, after
+        return before, after, report
 
     def remarks(self, before: Recording, after: Recording) -> list[str]:
         """What the user should know of a result."""

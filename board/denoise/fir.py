@@ -5,12 +5,15 @@ from functools import cached_property
 import numba
 import numpy as np
 
+from sigedge.board.denoise.periodogram import quick_median
 from sigedge.board.denoise.taps import line_extension
-from sigedge.board.denoise.whole_rows import WholeRowDenoiser
+from sigedge.board.denoise.whole_rows import Levels, WholeRowDenoiser
 from sigedge.core.arrays import Array
-from sigedge.core.gaps import fill_gaps
+from sigedge.core.gaps import fill_gaps, without_gaps
+from sigedge.core.metrics.noise import MEDIAN_TO_DEVIATION
 
 _TAPS_PER_PASS = 8
+_NEGLIGIBLE_SHARE = 1e-3  # of the range; any filter changes a noise-free band that much
 
 
 class FirDenoiser(WholeRowDenoiser):
@@ -27,7 +30,7 @@ class FirDenoiser(WholeRowDenoiser):
     def _batch_rows(self, points: int) -> int:
         return max(1, (1 << 16) // points)
 
-    def _denoise_batch(self, raw: Array, out: Array, noise_shape: Array | None) -> None:
+    def _denoise_batch(self, raw: Array, out: Array, noise_rms: Array | None) -> Levels:
         result = np.asarray(out) if out.flags.c_contiguous else np.empty(out.shape)
         for row in _filter_rows(np.ascontiguousarray(raw), self.taps, self._extension, result).tolist():
             known = ~np.isnan(raw[row])
@@ -35,6 +38,14 @@ class FirDenoiser(WholeRowDenoiser):
             result[row, ~known] = np.nan
         if not out.flags.c_contiguous:
             out[:] = result
+        return lambda: _levels(raw)
+
+
+def _levels(raw: Array) -> tuple[Array, Array]:
+    """What the report measures the removed part against, and the noise. The filter itself needs neither."""
+    rows = without_gaps(raw)
+    noise = quick_median(np.abs(np.diff(rows, 2)))[:, None] * (MEDIAN_TO_DEVIATION / np.sqrt(6))
+    return np.maximum(noise, _NEGLIGIBLE_SHARE * np.ptp(rows, axis=1, keepdims=True)), noise
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from sigedge.board.denoise.floor import FLOAT32_NORM, power, quick_median
+from sigedge.board.denoise.periodogram import FLOAT32_NORM, power, quick_median
 from sigedge.core.arrays import Array
 
 _BINS_PER_BLOCK = 64
@@ -22,18 +22,23 @@ def _background(bin_power: Array) -> Array:
     return highest[..., None]
 
 
-def set_tones_aside(windows: Array, steps: Array) -> None:
-    """Subtract from `windows` the spectral lines of their differences, `steps`, which are 0 where unknown."""
+def set_tones_aside(windows: Array, steps: Array) -> Array:
+    """Subtract from `windows` the spectral lines of their differences, `steps`, which are 0 where unknown.
+
+    Returns the rows that had any.
+    """
     spectrum = np.fft.rfft(steps * _taper(steps.shape[1]), norm=FLOAT32_NORM)[:, 1:]
     bin_power = power(spectrum)
     lines = bin_power.reshape(len(windows), -1, _BINS_PER_BLOCK) > _OVER_MEDIAN * _background(bin_power)
     lines[:, 0] = False  # down there the network's own bands are as narrow
-    for row in np.flatnonzero(lines.any(axis=(1, 2))):
+    with_tones = np.nonzero(lines.reshape(len(lines), -1).any(axis=1))[0]
+    for row in with_tones:
         # A smooth edge on the pass band keeps the filter short in time.
         share = np.sin(np.pi / 2 * np.minimum(np.convolve(lines[row].ravel(), _SPREAD, "same"), 1)) ** 2
         windows[row] -= np.fft.irfft(
             np.append(0, share * spectrum[row] * _integrator(windows.shape[1])), norm=FLOAT32_NORM
         )
+    return with_tones
 
 
 @cache

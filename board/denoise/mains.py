@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from sigedge.board.denoise.envelopes import ToneFit
-from sigedge.board.denoise.floor import FLOAT32_NORM, power, quick_median
+from sigedge.board.denoise.periodogram import FLOAT32_NORM, power, quick_median
 from sigedge.core.arrays import Array
 from sigedge.core.gaps import without_gaps
 from sigedge.core.smoothing import moving_mean

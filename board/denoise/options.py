@@ -3,9 +3,11 @@
 import os
 from typing import Any
 
-from pydantic import PositiveFloat, PositiveInt, ValidationError
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 
 from sigedge.calibration.sensor.calibration import Calibration, read_calibration
+from sigedge.core.arrays import Array
 from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
 
@@ -16,6 +18,19 @@ class Options(Record):
     despike: bool = False
     delay_samples: PositiveInt | None = None
     calibration: Calibration | None = None
+    noise_rms: PositiveFloat | tuple[PositiveFloat, ...] | None = None
+    keep_hz: tuple[NonNegativeFloat, PositiveFloat] | None = None
+
+    def stated_noise(self, count: int, what: str) -> Array | None:
+        """`noise_rms` as [count], for that many channels or points."""
+        if self.noise_rms is None:
+            return None
+        if np.size(self.noise_rms) not in (1, count):
+            raise SigedgeError(
+                f"noise_rms has {np.size(self.noise_rms)} values, and there are {count} {what}. "
+                "Give one for all, or one for each."
+            )
+        return np.broadcast_to(self.noise_rms, count)
 
 
 _DEFAULTS = Options()

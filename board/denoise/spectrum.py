@@ -1,6 +1,7 @@
 """The runner of neural spectrum denoisers."""
 
-from sigedge.board.denoise import spectrum_bands
+from sigedge.board.denoise import format_1, spectrum_bands
+from sigedge.board.denoise.limit import limited
 from sigedge.board.denoise.spectrum_bands import (
     BANDS,
     CONTEXT_ROWS,
@@ -8,7 +9,7 @@ from sigedge.board.denoise.spectrum_bands import (
     LENGTH_STEP_POINTS,
     MAX_POINTS,
 )
-from sigedge.board.denoise.whole_rows import WholeRowDenoiser
+from sigedge.board.denoise.whole_rows import Levels, WholeRowDenoiser
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import GraphInput
 
@@ -27,6 +28,7 @@ def _graph_input(name: str, rows: tuple[int, ...], stride: int) -> GraphInput:
 GRAPH_INPUTS = (
     _graph_input("bands", (BANDS,), 1),
     _graph_input("context", (CONTEXT_ROWS,), FRAME_POINTS),
+    GraphInput(name="levels", smallest=(1, BANDS), usual=(1, BANDS), largest=(_BATCH_SPECTRA, BANDS)),
     _graph_input("spectrum", (), 1),
     _graph_input("unevenness", (), 1),
 )
@@ -38,6 +40,15 @@ class SpectrumDenoiser(WholeRowDenoiser):
     def _batch_rows(self, points: int) -> int:
         return max(1, min(_BATCH_SPECTRA, 8192 // points))  # more would leave the CPU's cache
 
-    def _denoise_batch(self, raw: Array, out: Array, noise_shape: Array | None) -> None:
-        prepared = spectrum_bands.prepare(raw, self.noise_colour, noise_shape)
-        out[:] = raw - prepared.noise(self._run_graph(prepared.inputs))[:, : raw.shape[1]]
+    def _denoise_batch(self, raw: Array, out: Array, noise_rms: Array | None) -> Levels:
+        points, prepared = raw.shape[1], spectrum_bands.prepare(raw, self.noise_colour, noise_rms)
+        floor = prepared.noise_level[:, :points]
+        out[:] = raw
+        if floor.any():
+            out -= floor * limited(self._noise_in_floors(prepared.inputs, points)[:, :points])
+        return lambda: (floor, prepared.quietest[:, :points])
+
+    def _noise_in_floors(self, inputs: dict[str, Array], points: int) -> Array:
+        if self.manifest.preset == "edge" and "levels" not in self._input_names:
+            return format_1.spectrum_noise(self._run_graph, inputs, points)
+        return self._run_graph(inputs)

@@ -4,101 +4,74 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sigedge.board.denoise.colour import NoiseColour
-from sigedge.board.denoise.floor import FLOAT32_NORM, LEAST_FLOOR, quick_median
+from sigedge.board.denoise.floor import LEAST_KNOWN_SAMPLES, unit_of_noise
 from sigedge.board.denoise.masks import band_masks
+from sigedge.board.denoise.periodogram import FLOAT32_NORM, quick_median
+from sigedge.board.denoise.spectrum_floor import floor_along
 from sigedge.core.arrays import Array
 from sigedge.core.gaps import centred, fill_gaps
-from sigedge.core.metrics.noise import MEDIAN_TO_DEVIATION
-from sigedge.core.smoothing import moving_mean
 
 EDGES = (0.3, 0.17, 0.095, 0.053, 0.029, 0.015, 0.007, 0.003, 0.0012)  # cycles a point
 BANDS = len(EDGES)
 FRAME_POINTS = 4
 LENGTH_STEP_POINTS = 64  # the network's coarsest stride
-CONTEXT_ROWS = 4  # the share measured, the local excess of noise, and the height in two scales
+CONTEXT_ROWS = 4  # the share measured, the noise beside its median, and the height in two scales
 MIN_POINTS, MAX_POINTS = 32, 16_384
 
 _MARGIN_POINTS = 256
-_LEAST_KNOWN_POINTS = 16
-_LOCAL_POINTS = 16
-_SOARING_EXCESS = 3
-_MOST_TAKEN_RMS, _MOST_TAKEN_PEAK, _TAKEN_POINTS = 1.5, 5, 63  # white noise stays under both
-_CLEAR_EXCESS = 1.8  # even noise seldom exceeds its floor this much
+MOST_BAND = 3e4  # FP16 ends at 65,504, and a band this far above the noise passes whatever its size
 
 
 @dataclass(frozen=True)
 class Prepared:
     inputs: dict[str, Array]  # padded to a multiple of LENGTH_STEP_POINTS
     noise_level: Array  # [spectra, padded points]: the unit of the graph's output; 0 where there is no noise
-    excess: Array  # [spectra, frames]: how far the local noise exceeds what was expected, or 1
-
-    def noise(self, output: Array) -> Array:
-        """What to take from the spectra, given the graph's output."""
-        if (bold := np.abs(output).max(axis=1, keepdims=True) > _MOST_TAKEN_PEAK).any():
-            # Far more than the finest band shows is likelier a ripple that repeats in every scan than noise.
-            taken = bold * np.sqrt(moving_mean(output**2, _TAKEN_POINTS))
-            output = output / np.maximum(taken / _MOST_TAKEN_RMS, 1)
-        noise = self.noise_level * output
-        if self.excess.max() > _SOARING_EXCESS:
-            # Where noise soars over a few points, a real shoulder can pass for it. So the level there stays.
-            doubt = np.repeat(np.maximum(1 - _SOARING_EXCESS / self.excess, 0), FRAME_POINTS, axis=1)
-            noise -= doubt * moving_mean(noise, _LOCAL_POINTS - 1)
-        return noise
+    quietest: Array  # likewise: the quietest level in the data, whether or not it is a floor
 
 
-def prepare(raw: Array, colour: NoiseColour, noise_shape: Array | None = None) -> Prepared:
-    """Graph inputs for float64 [spectra, points]. `noise_shape` says how the noise varies along the axis."""
+def prepare(raw: Array, colour: NoiseColour, noise_rms: Array | None = None) -> Prepared:
+    """Graph inputs for float64 [spectra, points]. `noise_rms` broadcasts to that, and is NaN if unknown."""
     count, points = raw.shape
     length = points + -points % LENGTH_STEP_POINTS
     rows, span, gapped = centred(raw)
+    floor = floor_along(rows, colour)
     known = np.zeros((count, length), dtype=np.float32)
     known[:, :points] = ~np.isnan(rows)
     for row in gapped:
         rows[row] = fill_gaps(rows[row], known[row, :points] > 0)
-        span[row] *= known[row].sum() >= _LEAST_KNOWN_POINTS
+        span[row] *= known[row].sum() >= LEAST_KNOWN_SAMPLES
 
+    padding = np.minimum(np.arange(length), points - 1)
+    padded, unit, noise_level, quietest = (
+        one.take(padding, axis=1)
+        for one in (rows, *unit_of_noise(floor.level, floor.shows, span, noise_rms), floor.level * span)
+    )
     bands = _split(rows, length, colour)
-    shape = np.ones((1, length), dtype=np.float32)
-    if noise_shape is not None:
-        shape[:] = np.pad(noise_shape / np.median(noise_shape), (0, length - points), "edge")
-    finest = np.abs(bands[:, 0]) / shape
-    floor = MEDIAN_TO_DEVIATION * quick_median(finest[:, :points])[:, None]
-    gain = 1 / np.maximum(floor, LEAST_FLOOR)
-    excess = _local_excess(finest * gain)
-    shape = shape * np.repeat(excess, FRAME_POINTS, axis=1)
-    bands *= (gain / shape)[:, None]
-
-    padded = np.hstack([rows, np.repeat(rows[:, -1:], length - points, axis=1)])
-    height = _frame_means(padded)
+    bands *= (1 / unit)[:, None]
+    gain = 1 / quick_median(unit)[:, None]
+    unevenness, height = unit * gain, frame_means(padded)
     height -= height.min(axis=-1, keepdims=True)
-    context = np.stack([_frame_means(known) - 1, np.log(excess), height, np.log1p(height * gain) / 3], axis=1)
-    inputs = {"bands": bands, "context": context, "spectrum": padded * gain, "unevenness": shape}
-    return Prepared(inputs, np.where(floor > LEAST_FLOOR, span * floor, 0) * shape, excess)
+    context = [frame_means(known) - 1, np.log(frame_means(unevenness)), height, np.log1p(height * gain) / 3]
+    inputs = {
+        "bands": np.clip(bands, -MOST_BAND, MOST_BAND, out=bands),
+        "context": np.stack(context, axis=1),
+        "levels": np.tile(band_levels(colour).astype(np.float32), (count, 1)),
+        "spectrum": padded * gain,
+        "unevenness": unevenness,
+    }
+    return Prepared(inputs, noise_level, quietest)
 
 
-def _local_excess(finest: Array) -> Array:
-    """[spectra, frames]: how far the noise around each frame clearly exceeds the spectrum's floor, or 1."""
-    nearby = finest.take(_around_frames(finest.shape[1]), axis=1)
-    return np.maximum(quick_median(nearby) * np.float32(MEDIAN_TO_DEVIATION / _CLEAR_EXCESS), 1)
-
-
-@lru_cache(maxsize=64)
-def _around_frames(length: int) -> Array:
-    """[frames, _LOCAL_POINTS]: the places of the points around each frame."""
-    mirrored = np.pad(np.arange(length), (_LOCAL_POINTS - FRAME_POINTS) // 2, "reflect")
-    return sliding_window_view(mirrored, _LOCAL_POINTS)[::FRAME_POINTS].copy()
-
-
+@lru_cache(maxsize=16)
 def band_levels(colour: NoiseColour) -> Array:
     """[BANDS]: each band's deviation in unit noise, by which the graph's input was divided."""
     cycles = np.fft.rfftfreq(8192)
     return np.sqrt(np.mean(band_masks(cycles, EDGES) ** 2 * colour.at(cycles), axis=-1))
 
 
-def _frame_means(rows: Array) -> Array:
+def frame_means(rows: Array) -> Array:
     return np.einsum("rfp->rf", rows.reshape(len(rows), -1, FRAME_POINTS)) / FRAME_POINTS
 
 

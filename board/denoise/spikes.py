@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sigedge.board.denoise.floor import FRAME_SAMPLES, quick_median, typical_density
+from sigedge.board.denoise.periodogram import FRAME_SAMPLES, quick_median, typical_density
 from sigedge.core.arrays import Array
 from sigedge.core.gaps import without_gaps
 from sigedge.core.metrics.noise import MEDIAN_TO_DEVIATION

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,24 @@ from numpy.typing import ArrayLike
 
 from sigedge.board.denoise.contract import require_points
 from sigedge.board.denoise.denoiser import Denoiser
+from sigedge.board.denoise.meter import Meter
 from sigedge.board.denoise.options import Options
+from sigedge.board.denoise.report import Report
 from sigedge.board.denoise.spectrum_bands import MAX_POINTS, MIN_POINTS
 from sigedge.board.denoise.spikes import find_spikes
-from sigedge.core.arrays import Array, require_bounded
+from sigedge.core.arrays import Array, as_rows, require_bounded
 from sigedge.core.errors import SigedgeError
 from sigedge.core.gaps import centred
-from sigedge.core.progress import Progress
+from sigedge.core.progress import Progress, silent
 from sigedge.core.smoothing import moving_mean
 
-_BLOCK_POINTS = 1 << 21
+_BLOCK_POINTS = 1 << 19
 _EXCESS_POINTS = 61
 _CHANCE_EXCESS = 1.2  # about one deviation of a mean of that many squares
+
+
+# Gives the floor and the quietest level of a batch. It is called only for a report.
+Levels = Callable[[], tuple[Array, Array]]
 
 
 class SpectrumStream:
@@ -28,25 +35,33 @@ class SpectrumStream:
 
     delay_samples = 0
 
-    def __init__(self, denoise: Callable[[ArrayLike], Array]) -> None:
-        self._denoise = denoise
+    def __init__(self, denoise_rows: Callable[[Array, Array], None], meter: Meter) -> None:
+        self._denoise_rows, self._meter = denoise_rows, meter
         self._points = 0
 
     def push(self, spectra: ArrayLike) -> Array:
-        finished = np.atleast_2d(self._denoise(spectra))
-        self._points = finished.shape[1]
+        rows = as_rows(spectra)
+        finished, self._points = np.empty(rows.shape), rows.shape[1]
+        if rows.size:
+            self._denoise_rows(rows, finished)
         return finished
 
     def flush(self) -> Array:
         return np.empty((0, self._points))
 
+    def report(self) -> Report:
+        """What it has removed lately. Spectra are counted from the first push."""
+        return self._meter.report()
+
 
 class WholeRowDenoiser(Denoiser):
     def stream(self, channels: int | None = None, **options: Any) -> SpectrumStream:
         """`channels` is ignored: a push may hold any number of spectra."""
-        # Reads a calibration once, not at each push.
-        checked = {name: value for name, value in self.checked_options(options) if value}
-        return SpectrumStream(lambda spectra: self.denoise(spectra, **checked))
+        checked = self.checked_options(options)
+        meter = self._meter(1, checked, is_stream=True)
+        return SpectrumStream(
+            partial(self._denoise_rows, options=checked, progress=silent, meter=meter), meter
+        )
 
     def usual_call(self) -> tuple[str, Callable[[], object]]:
         spectrum = np.random.default_rng(0).normal(size=self.manifest.contract.points_or(2048))
@@ -54,10 +69,10 @@ class WholeRowDenoiser(Denoiser):
 
     def checked_options(self, options: dict[str, Any]) -> Options:
         checked = super().checked_options(options)
-        if checked.mains_hz or checked.delay_samples:
+        if checked.mains_hz or checked.delay_samples or checked.keep_hz:
             raise SigedgeError(
-                f"{self.manifest.name} denoises spectra, and mains_hz and delay_samples are for time series. "
-                "Leave them out, or use the magnetic model."
+                f"{self.manifest.name} denoises spectra, and mains_hz, keep_hz and delay_samples are "
+                "for time series. Leave them out, or use the magnetic model."
             )
         return checked
 
@@ -66,28 +81,42 @@ class WholeRowDenoiser(Denoiser):
         """How many spectra to process at once."""
 
     @abstractmethod
-    def _denoise_batch(self, raw: Array, out: Array, noise_shape: Array | None) -> None:
+    def _denoise_batch(self, raw: Array, out: Array, noise_rms: Array | None) -> Levels:
         """Fill `out` from float64 [spectra, points], with NaN where `raw` has it."""
 
-    def _denoise_rows(self, rows: Array, out: Array, options: Options, progress: Progress) -> None:
+    def _meter(self, rows: int, options: Options, is_stream: bool) -> Meter:
+        return Meter(self.manifest.runner, [self.noise_colour], None, is_stream)
+
+    def _denoise_rows(
+        self, rows: Array, out: Array, options: Options, progress: Progress, meter: Meter | None
+    ) -> None:
         count, points = rows.shape
         self._check_length(points)
         calibration = options.calibration.for_spectra(points) if options.calibration else None
-        noise, batch_rows = calibration.arrays.get("noise") if calibration else None, self._batch_rows(points)
+        noise, batch_rows = options.stated_noise(points, "points"), self._batch_rows(points)
+        if noise is None and calibration:
+            noise = calibration.arrays.get("noise")
 
-        def finish(start: int) -> None:
+        def finish(start: int) -> Array | None:
             batch = slice(start, start + batch_rows)
-            raw = np.asarray(rows[batch], dtype=np.float64)
+            raw, result = np.asarray(rows[batch], dtype=np.float64), out[batch]
             require_bounded(raw, first_row=start)
             raw = calibration.correct(raw) if calibration else raw
-            raw = _despiked(raw) if options.despike else raw
-            self._denoise_batch(raw, out[batch], noise)
+            despiked = _despiked(raw) if options.despike else raw
+            levels = self._denoise_batch(despiked, result, noise)
             if noise is not None:
-                out[batch] = _taking_no_more_than(noise, raw, out[batch])
+                result[:] = _taking_no_more_than(noise, despiked, result)
+            if not meter:
+                return None
+            return np.array(
+                np.broadcast_arrays(result, raw, despiked - result, *levels(), np.abs(raw - despiked) > 0)
+            )
 
         block_rows = batch_rows * max(1, _BLOCK_POINTS // (batch_rows * points))
         for first in range(0, count, block_rows):
-            self.map(finish, range(first, min(count, first + block_rows), batch_rows))
+            for planes in self.map(finish, range(first, min(count, first + block_rows), batch_rows)):
+                if meter and planes is not None:
+                    meter.add(planes)
             progress(min(1.0, (first + block_rows) / count), "")
 
     def _check_length(self, points: int) -> None:

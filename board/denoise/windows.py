@@ -6,13 +6,21 @@ how the samples arrived.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from sigedge.board.denoise.colour import NoiseColour
-from sigedge.board.denoise.floor import LEAST_FLOOR, noise_floor, steps_of
+from sigedge.board.denoise.floor import (
+    CHANCE_EXCESS,
+    LEAST_KNOWN_SAMPLES,
+    Floor,
+    floor_with_gaps,
+    unit_of_noise,
+)
 from sigedge.board.denoise.lines import set_tones_aside
 from sigedge.board.denoise.mains import find_hum
+from sigedge.board.denoise.periodogram import steps_of
 from sigedge.board.denoise.spikes import find_spikes
 from sigedge.core.arrays import Array
 from sigedge.core.gaps import centred, fill_gaps
@@ -24,8 +32,9 @@ FRAME_SAMPLES = 16  # the graph learns what share of each frame was measured
 WINDOW_FRAMES = WINDOW_SAMPLES // FRAME_SAMPLES
 MIN_DELAY_SAMPLES, MAX_DELAY_SAMPLES = 32, HOP_SAMPLES + AHEAD_SAMPLES
 
-_FLOOR_SAMPLES = 2048
-_LEAST_KNOWN_SAMPLES = 16
+# The graph is told the noise's density at these frequencies, in cycles a sample.
+DENSITY_CYCLES = np.geomspace(1 / 4096, 0.5, 48)
+
 _LEAST_FOR_TONES_SAMPLES = 1024
 
 
@@ -35,36 +44,63 @@ class Prepared:
 
     inputs: dict[str, Array]
     noise_level: Array  # [windows, 1]; 0 where there is no noise to remove
-    interference: Array | float  # [windows, hop]
+    quietest: Array  # [windows, 1]: the quietest level in the data, whether or not it is a floor
+    interference: Array  # [windows, hop or 1]
+    is_spike: Array  # likewise
 
 
 def prepare(
-    raw: Array, colour: NoiseColour, mains_cycles_per_sample: float | None = None, despike: bool = False
+    raw: Array,
+    colour: NoiseColour,
+    noise_rms: Array | None = None,
+    mains_cycles_per_sample: float | None = None,
+    despike: bool = False,
 ) -> Prepared:
-    """Graph inputs for float64 [windows, WINDOW_SAMPLES]."""
+    """Graph inputs for float64 [windows, WINDOW_SAMPLES]. `noise_rms` [windows, 1] is NaN where not known."""
     windows, span, gapped = centred(raw)
-    known = {row: ~np.isnan(windows[row]) for row in gapped}
-    interference: Array | float = 0.0
+    interference = is_spike = np.zeros((len(raw), 1))
     if mains_cycles_per_sample or despike:
         before = windows[:, HOP].copy()
         if mains_cycles_per_sample:
             windows -= find_hum(windows, mains_cycles_per_sample)
         if despike:
-            windows -= find_spikes(windows)
+            spikes = find_spikes(windows)
+            windows -= spikes
+            is_spike = spikes[:, HOP] != 0
         interference = (before - windows[:, HOP]) * span
 
-    steps = steps_of(windows)
+    steps, known = steps_of(windows), {row: ~np.isnan(windows[row]) for row in gapped}
     known_share = np.ones((len(raw), WINDOW_FRAMES), dtype=np.float32)
     for row, mask in known.items():
         known_share[row] = mask.reshape(-1, FRAME_SAMPLES).mean(axis=-1)
         count = np.count_nonzero(mask)
         steps[row, np.isnan(steps[row]) | (count < _LEAST_FOR_TONES_SAMPLES)] = 0
-        span[row] *= count >= _LEAST_KNOWN_SAMPLES
-    set_tones_aside(windows, steps)
+        span[row] *= count >= LEAST_KNOWN_SAMPLES
+    floor = _floor_and_tones_aside(windows, steps, gapped, colour)
     for row, mask in known.items():
         windows[row] = fill_gaps(windows[row], mask)
 
-    floor = noise_floor(windows[:, -_FLOOR_SAMPLES:], colour)[:, None]
-    windows *= 1 / np.maximum(floor, LEAST_FLOOR)
-    noise_level = np.where(floor > LEAST_FLOOR, span * floor, 0)
-    return Prepared({"window": windows, "known": known_share}, noise_level, interference)
+    level = floor.level[:, None]
+    unit, noise_level = unit_of_noise(level, floor.shows, span, noise_rms)
+    windows *= 1 / unit
+    inputs = {"window": windows, "known": known_share, "density": _densities(colour, len(raw))}
+    return Prepared(inputs, noise_level, level * span, interference, is_spike)
+
+
+def _floor_and_tones_aside(windows: Array, steps: Array, gapped: Array, colour: NoiseColour) -> Floor:
+    """Takes the tones out of `windows`, and gives the lower of the floors before and after.
+
+    Strong tones can hide a floor. But what is left of a periodic signal without them can also pass for one.
+    """
+    floor = floor_with_gaps(windows, gapped, colour)
+    rows = set_tones_aside(windows, steps)
+    if rows.size:
+        after = floor_with_gaps(windows[rows], np.flatnonzero(np.isin(rows, gapped)), colour)
+        floor.is_flat[rows] |= after.shows & (after.level < CHANCE_EXCESS * floor.level[rows])
+        floor.level[rows] = np.minimum(floor.level[rows], after.level)
+    return floor
+
+
+@lru_cache(maxsize=64)
+def _densities(colour: NoiseColour, count: int) -> Array:
+    return np.tile(colour.at(DENSITY_CYCLES).astype(np.float32), (count, 1))

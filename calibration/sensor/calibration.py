@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 
 from sigedge.calibration.sensor.coil import CoilCalibration
 from sigedge.calibration.sensor.iron import IronCalibration
+from sigedge.calibration.sensor.noise import NoiseProfile
 from sigedge.calibration.sensor.spectrometer import SpectrometerCalibration
 from sigedge.core.arrays import Array, as_rows
 from sigedge.core.bundle import Record
 from sigedge.core.checked_json import read_checked, write_checked
 from sigedge.core.errors import SigedgeError
-from sigedge.core.hops import Stream
+from sigedge.core.hops import BufferedStream, Stream
 from sigedge.core.recording import Recording
 from sigedge.core.spectra import require_same_axis
 from sigedge.core.storage import PathLike
@@ -21,23 +22,29 @@ FORMAT_VERSION = 1
 
 
 class Calibration(Record):
-    """Turns a sensor's readings into physical values. Exactly one of its parts is set."""
+    """Turns a sensor's readings into physical values, and says what its noise is.
+
+    It has one part. A noise profile may also stand beside a coil or iron.
+    """
 
     spectrometer: SpectrometerCalibration | None = None
     coil: CoilCalibration | None = None
     iron: IronCalibration | None = None
+    noise: NoiseProfile | None = None
 
     def model_post_init(self, context: Any) -> None:
-        if sum(part is not None for _, part in self) != 1:
-            raise ValueError("a calibration has exactly one part")
+        parts = {name for name, part in self if part is not None}
+        if len(parts) != 1 and parts not in ({"coil", "noise"}, {"iron", "noise"}):
+            raise ValueError("a calibration has exactly one part, or a noise profile beside a coil or iron")
 
     @property
     def unit(self) -> str | None:
         """The unit of corrected values, where it is not that of the readings."""
-        return self._part().unit
+        part = self.spectrometer or self.coil or self.iron
+        return part.unit if part else None
 
     def described(self) -> list[tuple[str, str]]:
-        return self._part().described()
+        return [row for _, part in self if part is not None for row in part.described()]
 
     def check(self, recording: Recording) -> None:
         """Raise if `recording` is on another axis than the calibration."""
@@ -72,18 +79,27 @@ class Calibration(Record):
 
     def stream(self, channels: int, rate_hz: float | None = None) -> Stream:
         """Corrects a time series as it arrives."""
-        part = self.coil or self.iron
-        if not part:
+        if self.spectrometer:
             raise SigedgeError(
                 "This calibration is a spectrometer's, and the model takes time series. Use another."
             )
-        return part.stream(channels, rate_hz)
+        part = self.coil or self.iron
+        return part.stream(channels, rate_hz) if part else _Unchanged(channels)
 
     def save(self, path: PathLike) -> None:
         write_checked(path, self.model_dump(mode="json", exclude_none=True), FORMAT_VERSION)
 
-    def _part(self) -> SpectrometerCalibration | CoilCalibration | IronCalibration:
-        return next(part for _, part in self if part is not None)
+
+class _Unchanged(BufferedStream):
+    """The stream of a calibration that corrects nothing."""
+
+    delay_samples = 0
+
+    def _advance(self, held: Array) -> tuple[Array, int]:
+        return held, held.shape[1]
+
+    def _finish(self, held: Array) -> Array:
+        return held
 
 
 def read_calibration(path: PathLike) -> Calibration:

@@ -1,10 +1,11 @@
-"""Two things that no denoiser may do: draw features in noise, and erase an event that it has not met."""
+"""What no denoiser may do: draw features in noise, erase an event, or be worse than no filter."""
 
 import numpy as np
 
 from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
+from sigedge.export.trials.harm import MOST_HARM_DB, harm_db
 from sigedge.export.trials.references import part_rng
 
 _LEAST_AREA, _MOST_AREA = 0.9, 1.2
@@ -37,7 +38,11 @@ def safety_problems(model: Model) -> list[str]:
             f"Of an unfamiliar event five times the noise it returns {kept:.0%} of the area, "
             f"where {_LEAST_AREA:.0%} to {_MOST_AREA:.0%} is allowed."
         )
-    return problems
+    if harmed := [f"{name} by {db:.1f} dB" for name, db in harm_db(model).items() if not db <= MOST_HARM_DB]:
+        problems.append(
+            f"It is worse than no filter on {', '.join(harmed)}, where {MOST_HARM_DB:g} is allowed."
+        )
+    return [*problems, *filter(None, [model.fallback])]
 
 
 def _noise(model: Model) -> Array:

@@ -15,6 +15,7 @@ from sigedge.export.graph import GraphSource, TorchBackend, make_bundle
 from sigedge.sdk.denoising.course import VALIDATION_SEED, Source
 from sigedge.sdk.denoising.design import Design
 from sigedge.sdk.denoising.lessons import Lesson
+from sigedge.sdk.denoising.second_sensor import SecondSensor
 from sigedge.sdk.denoising.subject import Subject
 from sigedge.sdk.denoising.verdict import Examples, mean_snr_db, with_verdict
 
@@ -53,7 +54,12 @@ def bundle_of(network: Any, subject: Subject, design: Design, colour: NoiseColou
 
 
 def finished_bundle(
-    network: Any, subject: Subject, design: Design, lesson: Lesson, **manifest: Any
+    network: Any,
+    subject: Subject,
+    design: Design,
+    lesson: Lesson,
+    second_sensor: SecondSensor | None = None,
+    **manifest: Any,
 ) -> Bundle:
     """The bundle of a trained `network`, with `manifest` fields, its settings and the verdict."""
     thrift = _PAPER_THRIFT if design.preset == "paper" else 1
@@ -73,7 +79,12 @@ def finished_bundle(
         settings["delay_costs_db"] = _delay_costs_db(bundle, examples, subject.delays_samples)
     examples = _scored_examples(lesson.verdict, _SCORED_SAMPLES // thrift) if lesson.verdict else examples
     return with_verdict(
-        bundle.updated(settings=settings, **manifest), examples, lesson.scored_on, subject.name
+        bundle.updated(settings=settings, **manifest),
+        examples,
+        lesson.scored_on,
+        subject.name,
+        says_little=lesson.says_little,
+        second_sensor=second_sensor,
     )
 
 

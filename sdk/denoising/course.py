@@ -36,7 +36,7 @@ class Batch:
     inputs: dict[str, Array]
     noise_level: Array  # [examples, pieces, samples or 1], the board's scale of the output
     noise: Array  # [examples, pieces, samples], the truth; NaN where it is not scored
-    landmarks: Array  # like `noise`: the sign of each peak or event whose size is measured, else 0
+    landmarks: Array  # like `noise`: the signed weight of each peak or event whose size is measured, else 0
     areas_count: bool  # whether the landmarks' areas weigh more, beside their heights
 
 
@@ -103,9 +103,9 @@ class EdgeCourse(Course):
         scored = ~np.isnan(batch.noise)
         noise, counts = np.where(scored, batch.noise, 0), np.maximum(scored.sum((1, 2), keepdims=True), 1)
         power = np.sum(noise**2, (1, 2), keepdims=True) / counts
+        # A clean example has no noise to compare with, so a change is judged against its apparent noise.
         apparent = np.mean(batch.noise_level**2, (1, 2), keepdims=True)
-        # A clean example has no noise to compare with: there, a change well under its apparent noise passes.
-        unit = np.sqrt(np.where(power > 0.1 * apparent, power, 60 * apparent) * counts) + 1e-300
+        unit = np.sqrt(np.maximum(power, 0.1 * apparent) * counts) + 1e-150
         predicted = self.network(**{name: self.tensor(batch.inputs[name]) for name in self.network.INPUTS})
         scale = self.tensor(scored * batch.noise_level / unit)
         error = scale * predicted.reshape(noise.shape) - self.tensor(noise / unit)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sigedge.board.denoise.colour import WHITE, NoiseColour
 from sigedge.board.denoise.denoiser import GRAPH
 from sigedge.core.bundle import Bundle
 from sigedge.core.errors import SigedgeError
@@ -17,11 +16,11 @@ _PAPER_WIDTHS = (64, 128, 256, 512, 1024)
 
 # By method, preset and runner: the network, with its usual widths and activation.
 _NETWORKS: dict[tuple[str, str, str], tuple[Any, tuple[int, ...], str]] = {
-    ("unet", "edge", "series"): (EdgeSeriesNetwork, (32, 48, 48), "apstf"),
+    ("unet", "edge", "series"): (EdgeSeriesNetwork, (32, 48, 48), "relu"),
     ("unet", "paper", "series"): (PaperSeriesNetwork, _PAPER_WIDTHS, "apstf"),
     ("unet", "edge", "spectrum"): (EdgeSpectrumNetwork, (32, 48, 64, 64), "relu"),
     ("unet", "paper", "spectrum"): (PaperSpectrumNetwork, _PAPER_WIDTHS, "apstf"),
-    ("cyclegan", "edge", "series"): (EdgeSeriesNetwork, (32, 48, 48), "apstf"),
+    ("cyclegan", "edge", "series"): (EdgeSeriesNetwork, (32, 48, 48), "relu"),
     ("cyclegan", "paper", "series"): (PaperGeneratorNetwork, (64, 128, 256), "relu"),
 }
 
@@ -63,10 +62,8 @@ class Design:
         _, widths, activation = _NETWORKS[self.method, self.preset, runner]
         return {"activation": self.activation or activation, "widths": self.widths or widths}
 
-    def build(self, runner: str, start: Bundle | None = None, colour: NoiseColour = WHITE) -> Any:
+    def build(self, runner: str, start: Bundle | None = None) -> Any:
         network = _NETWORKS[self.method, self.preset, runner][0](**self.described(runner))
         if start:
             restore_weights(network, start.graph(GRAPH))
-        if self.preset == "edge":
-            network.expect_noise(colour)
         return network

@@ -24,6 +24,7 @@ from sigedge.sdk.training.datasets import Roles
 RECORDED_SHARE = 0.75
 _RECORRUPTED_SHARE = 0.25
 _RECORRUPTION = 0.5
+_PROBED_EXCERPTS = 32
 _FINE_POINTS, _NEARBY_POINTS = 5, 21
 
 NoiseSource = Callable[[np.random.Generator], Array]
@@ -36,6 +37,7 @@ class Lesson:
     scored_on: str  # how the verdict's scores come about
     colour: NoiseColour = WHITE  # of the sensor's noise, where the files show it
     verdict: Source | None = None  # what the verdict is scored on, if not `validation`
+    says_little: bool = False  # whether that is too unlike the user's data to advise a change of model
 
 
 def lesson_for(roles: Roles, subject: Subject, general: bool) -> Lesson:
@@ -144,21 +146,36 @@ def _from_noisy(roles: Roles, subject: Subject) -> Lesson:
     alone = [row for recording in roles.noise for row in recording.values]
     colour = colour_of_noise(alone) if alone else colour_under_signal(noisy[0].rows())
 
+    simulated = on_simulated_signals(subject, lambda rng: colour.draw(rng, noisy[0](rng).shape[-1]))
+
     def recorrupted(excerpts: Excerpts, rng: np.random.Generator) -> tuple[Array, Array]:
-        # y + az and y - z/a have uncorrelated noise, so the second can stand in for the clean signal.
         row = excerpts(rng)[0]
-        extra = deviation_in(row, colour) * colour.draw(rng, row.size)
+        if not (deviation := deviation_in(row, colour)):
+            return simulated(rng)  # with a guess at the noise, the pair would teach it to remove signal
+        # y + az and y - z/a have uncorrelated noise, so the second can stand in for the clean signal.
+        extra = deviation * colour.draw(rng, row.size)
         return row - extra / _RECORRUPTION, extra * (_RECORRUPTION + 1 / _RECORRUPTION)
 
-    simulated = on_simulated_signals(subject, lambda rng: colour.draw(rng, noisy[0](rng).shape[-1]))
     training, validation = (partial(recorrupted, part) for part in noisy)
+    rng = np.random.default_rng(0)
+    floors = [deviation_in(noisy[1](rng)[0], colour) for _ in range(_PROBED_EXCERPTS)]
+    is_floorless = floors.count(0) > _PROBED_EXCERPTS / 2
+    scored_on = (
+        "held-out noisy data, split into two copies with independent noise. The copy that stands in for the "
+        "truth is noisy, so the scores are low and close together: only their order counts"
+    )
+    if is_floorless:
+        scored_on = (
+            "simulated signals, which says little: your recordings mostly show no noise floor, so a model "
+            "has nothing to remove there. Record the sensor without signal, and give that as --noise"
+        )
     return Lesson(
         mixture(training, _RECORRUPTED_SHARE, simulated),
         mixture(validation, 0.5, simulated),
-        "held-out noisy data, split into two copies with independent noise. The copy that stands in for the "
-        "truth is noisy, so the scores are low and close together: only their order counts",
+        scored_on,
         colour,
         verdict=validation,
+        says_little=is_floorless,
     )
 
 

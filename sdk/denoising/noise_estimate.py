@@ -1,7 +1,8 @@
 """The colour and level of a sensor's noise, from recordings that hold signal too.
 
 It takes the noise to be steady, and white at the source: a plateau, which filters in the sensor roll off.
-Whatever rises above that plateau towards low frequencies is signal.
+Whatever rises above that plateau towards low frequencies is signal. Without a plateau nothing is known of the
+noise but that it is under the quietest level, and all the rest counts as signal.
 """
 
 from collections.abc import Sequence
@@ -9,22 +10,25 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage, signal
 
-from sigedge.board.denoise.colour import NoiseColour
+from sigedge.board.denoise.colour import WHITE, NoiseColour
+from sigedge.board.denoise.floor import floor_with_gaps
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.gaps import fill_gaps
+from sigedge.core.gaps import centred, fill_gaps
 
 _FRAME_SAMPLES = 512
 _MOST_ROWS, _MOST_SAMPLES = 512, 1 << 18
 _BANDS_PER_OCTAVE = 3
 _PLATEAU_BANDS = 5
-_FLAT_DB = 1.2
+_FLAT_DB = 1.5
+_LEAST_PLATEAU_CYCLES = 0.05  # a plateau that ends lower is no filtered white noise, but a signal
 
 
 def deviation_in(row: Array, colour: NoiseColour) -> float:
-    """The level of noise of that colour in [samples], told from the fastest changes."""
-    cycles = np.fft.rfftfreq(1024)
-    return _typical_curvature(row) / np.sqrt(np.mean(colour.at(cycles) * (2 * np.sin(np.pi * cycles)) ** 4))
+    """The floor that noise of that colour shows in [samples], or 0 if it shows none."""
+    rows, span, gapped = centred(row[None].astype(np.float64))
+    floor = floor_with_gaps(rows, gapped, colour)
+    return float((floor.shows * floor.level * span).item())
 
 
 def colour_of_noise(rows: Sequence[Array]) -> NoiseColour:
@@ -39,9 +43,11 @@ def colour_under_signal(rows: Sequence[Array]) -> NoiseColour:
     )
     levels_db = np.array([10 * np.log10(np.median(band)) for band in np.split(density, edges)[1:-1]])
     stretches = np.lib.stride_tricks.sliding_window_view(levels_db, min(_PLATEAU_BANDS, levels_db.size))
-    unevenness = np.maximum(np.ptp(stretches, axis=1), _FLAT_DB)
-    # Of equally flat stretches the fastest: the signal may have a plateau of its own further down.
-    first = len(stretches) - 1 - np.argmin(unevenness[::-1])
+    ends_cycles = 0.5 * edges[-len(stretches) :] / density.size
+    flat = np.flatnonzero((np.ptp(stretches, axis=1) <= _FLAT_DB) & (ends_cycles >= _LEAST_PLATEAU_CYCLES))
+    if not flat.size:
+        return WHITE
+    first = flat[-1]  # the fastest: the signal may have a plateau of its own further down
     plateau = 10 ** (np.mean(stretches[first, :3]) / 10)
     density = ndimage.median_filter(density, 1 + 2 * (density.size // 64), mode="nearest")  # tones are signal
     return _normalised(np.where(np.arange(density.size) < edges[first + 1], plateau, density))

@@ -10,12 +10,13 @@ from sigedge.board.denoise.colour import NoiseColour
 from sigedge.core.arrays import Array
 from sigedge.core.metrics.noise import roughness
 from sigedge.core.simulate.magnetic import magnetic_field
-from sigedge.core.simulate.noise import NOISE_KINDS, log_uniform, sensor_noise, smooth_noise
+from sigedge.core.simulate.noise import log_uniform, sensor_noise, smooth_noise
 from sigedge.sdk.denoising.course import Batch, Source
 
 EXAMPLE_SAMPLES = 8192
 _SPEED_UPS = (2, 3, 4, 6, 8, 12, 16, 24, 40)
-_NOISE_KIND_SHARES = (0.75, 0.2, 0.05)
+_SHARE_HEAVY_TAILED = 0.05
+_SHARE_STATED = 0.2  # of examples whose noise level the board is told
 _HOPS_PER_EXAMPLE = 4
 _SHARE_WITH_EVENTS = 0.15
 
@@ -23,9 +24,9 @@ _SHARE_WITH_EVENTS = 0.15
 def simulated(rng: np.random.Generator) -> tuple[Array, Array]:
     """A simulated field in any noise: from none, to noise alone."""
     clean, case = magnetic_field(rng, EXAMPLE_SAMPLES), rng.random()
-    if case < 0.04:
+    if case < 0.02:
         return clean, np.zeros_like(clean)
-    if case < 0.07:
+    if case < 0.05:
         return np.zeros_like(clean), _noise(rng, clean.size)
     if case < 0.55:
         deviation = 10 ** (-rng.uniform(-10, 15) / 20)
@@ -37,7 +38,8 @@ def simulated(rng: np.random.Generator) -> tuple[Array, Array]:
 
 
 def _noise(rng: np.random.Generator, samples: int) -> Array:
-    noise = sensor_noise(rng, samples, NOISE_KINDS[rng.choice(3, p=_NOISE_KIND_SHARES)])
+    """White noise only: a model that had met coloured noise would take any flat band of signal for it."""
+    noise = sensor_noise(rng, samples, "heavy-tailed" if rng.random() < _SHARE_HEAVY_TAILED else "white")
     return noise * np.exp(0.3 * smooth_noise(rng, samples, 3000)) if rng.random() < 0.04 else noise
 
 
@@ -74,7 +76,7 @@ def draw_batch(source: Source, rng: np.random.Generator, rows: int, colour: Nois
     drawn += [source(rng) for _ in range(examples - 1)]
     raw = np.empty((examples, hops, windows.WINDOW_SAMPLES))
     truth = np.full((examples, hops, windows.HOP_SAMPLES), np.nan)
-    events = np.zeros(truth.shape)
+    events, stated = np.zeros(truth.shape), np.full((examples, hops, 1), np.nan)
     for example, (clean, whole_noise) in enumerate(drawn):
         noise = _with_gaps(rng, whole_noise) + 0 * clean  # with the gaps of both
         samples = noise.size if rng.random() < 0.94 else min(noise.size, round(log_uniform(rng, 40, 4000)))
@@ -89,8 +91,10 @@ def draw_batch(source: Source, rng: np.random.Generator, rows: int, colour: Nois
         if rng.random() < _SHARE_WITH_EVENTS and np.isfinite(noise).any():
             for window, marks in zip(raw[example], events[example], strict=True):
                 _add_weak_event(rng, window, marks, np.nanstd(noise))
+        if rng.random() < _SHARE_STATED and np.isfinite(noise).any():
+            stated[example] = np.nanstd(noise) * rng.lognormal(0, 0.04)
         raw[example, :, windows.HISTORY_SAMPLES + delay :] = np.nan
-    prepared = windows.prepare(raw.reshape(examples * hops, -1), colour)
+    prepared = windows.prepare(raw.reshape(examples * hops, -1), colour, stated.reshape(-1, 1))
     return Batch(
         prepared.inputs, prepared.noise_level.reshape(examples, hops, 1), truth, events, areas_count=True
     )

@@ -5,34 +5,31 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from sigedge.board.denoise.colour import NoiseColour
-from sigedge.board.denoise.windows import HOP, HOP_SAMPLES
+from sigedge.board.denoise.windows import HOP, HOP_SAMPLES, WINDOW_FRAMES
 from sigedge.sdk.unet.bands import BANDS, CELLS, SLOW_BANDS, SPAN, BandMerge, Bands, BandSplit
 from sigedge.sdk.unet.unets import EdgeUnet, Layout, PaperUnet
 
+_LAYOUT = Layout(stride=4, blocks_down=(1,), blocks_up=1, upsampling="nearest")
+
 
 class EdgeSeriesNetwork(nn.Module):
-    """An APSTF U-Net reads each band's energy, and sets each band's soft threshold frame by frame.
+    """A U-Net reads each band's energy, and sets each band's soft threshold frame by frame.
 
     It can only take away parts of the measured signal, so it has no means to draw a feature.
     """
 
-    INPUTS = ("window", "known")
+    INPUTS = ("window", "known", "density")
     FULL_PRECISION_SCOPES = ("/split/", "/describe/", "/merge/")
 
     def __init__(self, widths: Sequence[int], activation: str) -> None:
         super().__init__()
         self.split = BandSplit()
         self.describe = _Describe(widths[0])
-        self.unet = EdgeUnet(widths, 2 * BANDS, activation, Layout(stride=4, blocks_down=(1,), blocks_up=1))
+        self.unet = EdgeUnet(widths, 2 * BANDS, activation, _LAYOUT)
         self.merge = BandMerge()
 
-    def expect_noise(self, colour: NoiseColour) -> None:
-        """Scale the bands so that this noise looks white, as noise did to the weights before."""
-        self.split, self.merge = BandSplit(colour), BandMerge(colour)
-
-    def forward(self, window: Tensor, known: Tensor) -> Tensor:
-        bands = self.split(window)
+    def forward(self, window: Tensor, known: Tensor, density: Tensor) -> Tensor:
+        bands = self.split(window, density)
         return self.merge(bands, self.unet(self.describe(bands, known)))
 
 
@@ -41,17 +38,18 @@ class _Describe(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.local = nn.Conv1d(BANDS + 1, width, 1)
+        self._width = width
+        self.local = _LAYOUT.conv(BANDS + 1, width)
         summary_size = BANDS + SLOW_BANDS * (CELLS + 1) + 2 * CELLS
         self.summary = nn.Sequential(nn.Linear(summary_size, 64), nn.ReLU(), nn.Linear(64, width))
 
     def forward(self, bands: Bands, known: Tensor) -> Tensor:
-        local = torch.cat([_loudness(bands.energy), known[:, None, SPAN] - 1], 1)
-        energies = torch.cat(
-            [bands.energy.mean(2), bands.cell_energy.mean(2), bands.cell_energy.flatten(1)], 1
-        )
-        coverage = known.reshape(-1, 2 * CELLS, known.shape[1] // (2 * CELLS)).mean(2)
-        return self.local(local) + self.summary(torch.cat([_loudness(energies), coverage - 1], 1))[..., None]
+        missing = (known - 1).reshape(-1, 1, 1, WINDOW_FRAMES)
+        local = torch.cat([_loudness(bands.energy), missing[..., SPAN]], 1)
+        means = (bands.energy.mean((2, 3)), bands.cell_energy.mean((2, 3)), bands.cell_energy.flatten(1))
+        coverage = missing.reshape(-1, 2 * CELLS, WINDOW_FRAMES // (2 * CELLS)).mean(2)
+        summary = self.summary(torch.cat([_loudness(torch.cat(means, 1)), coverage], 1))
+        return self.local(local) + summary.reshape(-1, self._width, 1, 1)
 
 
 def _loudness(energy: Tensor) -> Tensor:

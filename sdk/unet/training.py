@@ -13,6 +13,7 @@ from sigedge.sdk.denoising.course import (
 )
 from sigedge.sdk.denoising.design import Design
 from sigedge.sdk.denoising.lessons import lesson_for
+from sigedge.sdk.denoising.second_sensor import set_second_sensor_aside
 from sigedge.sdk.denoising.subject import subject_of
 from sigedge.sdk.training.datasets import Roles, shared_contract
 from sigedge.sdk.training.loop import Plan, fit
@@ -25,11 +26,14 @@ def train_unet(
     simulate: str | None = None,
     design: Design | None = None,
     start: Bundle | None = None,
+    second_sensor: str | None = None,
 ) -> Bundle:
     """A denoiser for the sensor behind `roles`, or with `simulate` a general one of that kind.
 
     It goes on from `start`. With neither that, a `design` nor `simulate`, it adapts the built-in.
+    `second_sensor` names a column of the noisy files, which is not trained on and decides the verdict.
     """
+    roles, reference = set_second_sensor_aside(roles, second_sensor) if second_sensor else (roles, None)
     subject = subject_of(roles, simulate, start)
     lesson = lesson_for(roles, subject, general=bool(simulate))
     contract = Contract() if simulate else shared_contract(roles.all())
@@ -46,9 +50,7 @@ def train_unet(
             lesson.colour,
         )
         rate = PAPER_RATE if paper else FINE_TUNING_RATE if start else subject.learning_rate
-        course = (PaperCourse if paper else EdgeCourse)(
-            chosen.build(subject.runner, start, lesson.colour), feed, rate
-        )
+        course = (PaperCourse if paper else EdgeCourse)(chosen.build(subject.runner, start), feed, rate)
         course.identity = repr(
             (chosen, simulate, roles.fingerprint(), plan.seed, start and start.manifest.name)
         )
@@ -62,4 +64,6 @@ def train_unet(
         "recordings": len(roles.all()),
         "from": start and start.manifest.name,
     }
-    return finished_bundle(course.network, subject, chosen, lesson, contract=contract, training=training)
+    return finished_bundle(
+        course.network, subject, chosen, lesson, reference, contract=contract, training=training
+    )

@@ -1,4 +1,4 @@
-"""The two U-Nets. Each maps [batch, inputs, length] to [batch, outputs, length]."""
+"""The two U-Nets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,10 @@ from sigedge.sdk.unet.activations import ACTIVATIONS
 
 
 class PaperUnet(nn.Module):
-    """Li, Tian and Yang's: two convolutions a level, max-pooling by 2, and concatenated skips."""
+    """Li, Tian and Yang's: two convolutions a level, max-pooling by 2, and concatenated skips.
+
+    It maps [batch, 1, length] to the same shape.
+    """
 
     def __init__(self, widths: Sequence[int], activation: str) -> None:
         super().__init__()
@@ -44,24 +47,21 @@ class Layout:
     stride: int
     blocks_down: tuple[int, ...]  # at each level from the finest; the last count repeats
     blocks_up: int
-    # Tensors are [batch, channels, 1, length], and upsampling is linear. ONNX Runtime has faster kernels for
-    # images, but they pay only where the activation needs no other layout.
-    as_image: bool = False
+    upsampling: str  # "nearest" or "bilinear"
 
     def conv(self, inputs: int, outputs: int, taps: int = 1, stride: int = 1, dilation: int = 1) -> nn.Module:
         padding = dilation * (taps - stride) // 2
-        if self.as_image:
-            return nn.Conv2d(inputs, outputs, (1, taps), (1, stride), (0, padding), (1, dilation))
-        return nn.Conv1d(inputs, outputs, taps, stride, padding, dilation)
+        return nn.Conv2d(inputs, outputs, (1, taps), (1, stride), (0, padding), (1, dilation))
 
     def upsampled(self, x: Tensor) -> Tensor:
-        if self.as_image:
-            return functional.interpolate(x, scale_factor=(1.0, float(self.stride)), mode="bilinear")
-        return functional.interpolate(x, scale_factor=float(self.stride))
+        return functional.interpolate(x, scale_factor=(1.0, float(self.stride)), mode=self.upsampling)
 
 
 class EdgeUnet(nn.Module):
-    """Few operators, since at this size they cost more than arithmetic: strided steps, and added skips."""
+    """Few operators, since at this size they cost more than arithmetic: strided steps, and added skips.
+
+    Its tensors are images, [batch, channels, 1, length], for which ONNX Runtime has faster kernels.
+    """
 
     def __init__(self, widths: Sequence[int], outputs: int, activation: str, layout: Layout) -> None:
         super().__init__()
@@ -97,7 +97,7 @@ class _Residual(nn.Module):
         self.spread = layout.conv(width, width, 3, dilation=dilation)
         self.activation = ACTIVATIONS[activation](width)
         self.mix = layout.conv(width, width)
-        self._needs_rows = layout.as_image and any(True for _ in self.activation.parameters())
+        self._needs_rows = any(True for _ in self.activation.parameters())
 
     def forward(self, x: Tensor) -> Tensor:
         spread = self.spread(x)

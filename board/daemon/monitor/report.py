@@ -38,7 +38,8 @@ def _pipeline_report(pipeline: Pipeline) -> dict[str, Any]:
         problems.append("The latency is over its budget.")
     if pipeline.stalled_s > STALLED_S:
         problems.append("The source or the model is stuck.")
-    counts = latencies.counts.copy()
+    counts, stage = latencies.counts.copy(), pipeline.processor.stage
+    denoising, denoising_remarks = stage.denoising() if stage else (None, [])
     octaves = range(0, len(LATENCY_EDGES_S), STEPS_AN_OCTAVE)
     return {
         "name": pipeline.tally.name,
@@ -64,7 +65,8 @@ def _pipeline_report(pipeline: Pipeline) -> dict[str, Any]:
         "queue_bytes": pipeline.queue.size_bytes,
         "counts": pipeline.tally.counts.copy(),
         "problems": problems,
-        "remarks": _remarks(pipeline),
+        "remarks": _remarks(pipeline) + denoising_remarks,
+        "denoising": denoising,
     }
 
 

@@ -4,17 +4,19 @@ import numpy as np
 
 from sigedge.core.arrays import Array
 
+_TINY = np.finfo(np.float64).tiny
+
 
 def centred(raw: Array) -> tuple[Array, Array, Array]:
     """Rows as float32 within ±1, their half-ranges [rows, 1], and the rows that hold NaN."""
     highest, lowest = raw.max(axis=1, keepdims=True), raw.min(axis=1, keepdims=True)
-    gapped = np.flatnonzero(np.isnan(highest))
+    gapped = np.isnan(highest).nonzero()[0]
     if gapped.size:
         highest[gapped, 0] = np.fmax.reduce(raw[gapped], axis=1)
         lowest[gapped, 0] = np.fmin.reduce(raw[gapped], axis=1)
     span = highest / 2 - lowest / 2
     shifted = raw - (lowest + span)
-    shifted *= 1 / np.maximum(span, np.finfo(np.float64).tiny)
+    shifted *= 1 / np.maximum(span, _TINY)
     return shifted.astype(np.float32), span, gapped
 
 

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike
 
-from sigedge.core.arrays import Array, as_rows, require_bounded
+from sigedge.core.arrays import Array, as_rows, overlapping, require_bounded
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress
 
@@ -74,7 +73,7 @@ class BufferedStream(ABC):
 
 
 class HopStream(BufferedStream):
-    """`process` maps [channels, hops, history + delay] to [channels, hops, hop].
+    """`process` maps [channels, hops, history + delay] to [..., hops, hop], whose first axes become rows.
 
     A window is the history, the hop and the look-ahead. Before the start and after the end it holds NaN.
     """
@@ -102,10 +101,7 @@ class HopStream(BufferedStream):
 
     def _finish_hops(self, held: Array) -> Array:
         window_samples = self._history_samples + self.delay_samples
-        hops = (held.shape[1] - window_samples) // self._hop_samples + 1
-        if hops <= 0:
+        if held.shape[1] < window_samples:
             return np.empty((len(held), 0))
-        row_bytes, sample_bytes = held.strides
-        strides = (row_bytes, self._hop_samples * sample_bytes, sample_bytes)
-        windows = as_strided(held, (len(held), hops, window_samples), strides, writeable=False)
-        return self._process(windows).reshape(len(held), -1)
+        windows = overlapping(held, window_samples, self._hop_samples)
+        return self._process(windows).reshape(-1, windows.shape[1] * self._hop_samples)

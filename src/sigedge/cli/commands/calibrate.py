@@ -76,6 +76,27 @@ def iron(rotations: str, output: Path, field: float | None, reading: dict[str, A
     _save(output, [rotations], iron=calibrate_iron(read_data([rotations], reading)[0].values, field))
 
 
+@command.command()
+@click.argument("quiet", nargs=-1, required=True)
+@click.option(
+    "--with", "other", metavar="FILE", help="A coil or iron calibration to carry into the new file."
+)
+@_output_option
+@reading_options
+def noise(quiet: tuple[str, ...], other: str | None, output: Path, reading: dict[str, Any]) -> None:
+    """The level and spectrum of a magnetometer's noise, from recordings without signal."""
+    from sigedge.calibration.sensor.calibration import read_calibration
+    from sigedge.calibration.sensor.noise import calibrate_noise
+
+    parts = dict(read_calibration(other)) if other else {}
+    if parts.get("spectrometer"):
+        raise click.UsageError(
+            f"{other} is a spectrometer's. Use `calibrate spectrometer --repeats` for its noise."
+        )
+    parts["noise"] = calibrate_noise(read_data(quiet, reading))
+    _save(output, [*quiet, *filter(None, [other])], **parts)
+
+
 def _save(output: Path, inputs: Iterable[str], **part: Any) -> None:
     from sigedge.calibration.sensor.calibration import Calibration
 

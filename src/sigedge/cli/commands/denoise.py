@@ -1,14 +1,16 @@
 """`sigedge denoise`."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 import click
 
-from sigedge.cli.display import progress_bar
+from sigedge.cli.display import print_table, progress_bar
 from sigedge.cli.options import threads_option
 from sigedge.cli.reading import pair_outputs, reading_options
-from sigedge.core.storage import refuse_overwriting
+from sigedge.cli.spans import Numbers
+from sigedge.core.storage import refuse_overwriting, whole_file
 
 
 @click.command()
@@ -23,8 +25,20 @@ from sigedge.core.storage import refuse_overwriting
 @click.option(
     "--delay-samples", type=int, help="Look ahead no further than a stream with this delay, 32 to 1024."
 )
+@click.option(
+    "--noise-rms",
+    type=Numbers("RMS", ",", "0.02, or 0.02,0.02,0.05"),
+    help="The sensor's white noise, in the data's unit: one value, or one for each channel as A,B,C.",
+)
+@click.option("--keep-hz", type=Numbers("LOW:HIGH", ":", "0:2.5"), help="A band that passes unchanged.")
 @click.option("--calibration", type=click.Path(path_type=Path), help="A file from `sigedge calibrate`.")
 @click.option("--plot", type=click.Path(path_type=Path), help="Draw before, after, removed part and density.")
+@click.option(
+    "--report",
+    "report_path",
+    type=click.Path(path_type=Path),
+    help="Write what was removed, and every spike's place, as JSON.",
+)
 @threads_option
 @reading_options
 def command(
@@ -33,6 +47,7 @@ def command(
     suffix: str | None,
     model: str | None,
     plot: Path | None,
+    report_path: Path | None,
     threads: int | None,
     reading: dict[str, Any],
     **options: Any,
@@ -49,17 +64,32 @@ def command(
             raise click.UsageError("--plot draws one input. Give one, or leave it out.")
         check_plot_path(plot)
         refuse_overwriting(plot, inputs)
-    denoiser = FileDenoiser(model, threads, reading, **options)
+    other_inputs = list(filter(None, (model, options["calibration"])))
+    if report_path:
+        refuse_overwriting(report_path, [*inputs, *other_inputs])
+        if report_path.suffix.lower() != ".json":
+            raise click.UsageError(
+                f"--report writes JSON, and {report_path} is named otherwise. End it in .json."
+            )
+    denoiser, reports = FileDenoiser(model, threads, reading, **options), {}
     for source, target in pairs:
-        refuse_overwriting(target, filter(None, (model, options["calibration"])))
+        refuse_overwriting(target, other_inputs)
         with progress_bar(f"Denoising {source.name}") as progress:
-            before, after = denoiser.run(source, target, progress)
-        for note in (*before.source.notes, *denoiser.remarks(before, after)):
-            click.echo(f"{source}: {note}", err=True)
+            before, after, report = denoiser.run(source, target, progress)
         rows, samples = after.values.shape
         click.echo(
             f"Wrote {target}: {rows} x {samples:,} samples, by {denoiser.model_for(before).manifest.name}"
         )
+        # A spectrum is corrected before it is denoised, and a time series after.
+        print_table(*report.table(before.names, (after if after.kind == "spectrum" else before).units))
+        for note in (*before.source.notes, *denoiser.remarks(before, after), *report.remarks(before.names)):
+            click.echo(f"{source}: {note}", err=True)
+        if report_path:
+            reports[str(source)] = report.model_dump()
+    if report_path:
+        with whole_file(report_path) as scratch:
+            scratch.write_text(json.dumps(reports) + "\n", encoding="utf-8")
+        click.echo(f"Wrote {report_path}")
     if plot:
-        save_figure(denoising_figure(denoiser.comparable(before), after), plot)
+        save_figure(denoising_figure(denoiser.comparable(before), after, report.spikes), plot)
         click.echo(f"Wrote {plot}")

@@ -104,6 +104,30 @@ def tones(rng: np.random.Generator, samples: int) -> Array:
     return field * np.exp(0.5 * smooth_noise(rng, samples, 2000)) if rng.random() < 0.3 else field
 
 
+def broadband(rng: np.random.Generator, samples: int) -> Array:
+    """Random excitation that is flat between two sharp edges: steady, or in bursts as from traffic."""
+    cycles, high = np.fft.rfftfreq(2 * samples), log_uniform(rng, 0.01, 0.7)
+    low = high * rng.uniform(0.1, 0.9) * (rng.random() < 0.35)
+    order = rng.uniform(3, 10)
+    amplitude = 1 / (1 + (cycles / high) ** order + (low / np.maximum(cycles, 1e-6)) ** order)
+    field = shaped_noise(rng, amplitude)[:samples]
+    if rng.random() < 0.35:
+        return field
+    burst = np.hanning(round(log_uniform(rng, 10, 1000))) ** rng.uniform(0.1, 1.5)
+    return field * np.convolve(np.abs(_events(rng, samples, 6000 / burst.size)), burst)[:samples]
+
+
+def waveform(rng: np.random.Generator, samples: int) -> Array:
+    """A source's unfiltered drive: a pulse train, a sawtooth, a triangle or a repeated sweep."""
+    period = log_uniform(rng, 8, 3000)
+    phase, style = (np.arange(samples) / period + rng.random()) % 1, rng.integers(4)
+    if style == 0:
+        return (phase < rng.uniform(0.05, 0.6)) * 1.0
+    if style == 3:
+        return np.sin(np.pi * log_uniform(rng, 0.01, 0.5) * period * phase**2)
+    return phase if style == 1 else np.abs(phase - 0.5)
+
+
 # Each part, and how often a field holds it.
 _PARTS: tuple[tuple[Callable[[np.random.Generator, int], Array], float], ...] = (
     (coloured_field, 0.6),
@@ -112,6 +136,8 @@ _PARTS: tuple[tuple[Callable[[np.random.Generator, int], Array], float], ...] = 
     (steps, 0.15),
     (impulses, 0.22),
     (tones, 0.14),
+    (broadband, 0.08),
+    (waveform, 0.05),
 )
 
 

@@ -102,6 +102,35 @@ def optical_spectrum(rng: np.random.Generator, points: int) -> Array:
     return spectrum[:: rng.choice((-1, 1))]
 
 
+def fine_structure(rng: np.random.Generator, points: int) -> Array:
+    """[points] of what resembles noise: an etalon's fringes, a gas's regular lines, or a forest of lines."""
+    ticks, style = np.arange(points), rng.integers(3)
+    phase = ticks / log_uniform(rng, 2.5, 40) * (1 + rng.uniform(-0.1, 0.1) * ticks / points) + rng.random()
+    if style == 0:
+        structure = np.cos(2 * np.pi * phase)
+    else:
+        sticks = (
+            np.diff(np.floor(phase), prepend=0)
+            if style == 1
+            else rng.random(points) < log_uniform(rng, 0.03, 0.5)
+        )
+        shape = band(np.arange(-30.0, 31), log_uniform(rng, 1.5, 10), rng.random() ** 2)
+        structure = np.convolve(sticks * rng.lognormal(0, rng.random(), points), shape)[30 : 30 + points]
+    if rng.random() < 0.6:
+        structure *= band(ticks - rng.uniform(0, points), points * log_uniform(rng, 0.1, 1))
+    return structure / (structure.std() or 1) + optical_spectrum(rng, points) * log_uniform(rng, 0.3, 100)
+
+
+def wild_pixels(rng: np.random.Generator, points: int) -> Array:
+    """[points]: hot and dead pixels and cosmic rays, in units of the noise. The ends often have some."""
+    wild = np.zeros(points)
+    for _ in range(1 + rng.poisson(1)):
+        width = 1 + rng.poisson(0.8)
+        start = rng.choice((0, points - width, *rng.integers(points - width, size=3)))
+        wild[start : start + width] = log_uniform(rng, 10, 1e5) * rng.normal(rng.choice((-1, 1)), 0.7, width)
+    return wild
+
+
 def shot_noise_shape(rng: np.random.Generator, spectrum: Array) -> Array:
     """[points]: the deviation of shot and read noise, in no particular unit."""
     light = (spectrum - spectrum.min()) / (np.ptp(spectrum) or 1)

@@ -23,6 +23,11 @@ _ROLES = ("clean", "noisy", "noise", "repeats")
     type=click.Choice(["magnetic", "spectrum"]),
     help="Train a general model, for any rate or axis, mostly on this simulator.",
 )
+@click.option(
+    "--second-sensor",
+    metavar="COLUMN",
+    help="A column of the --noisy files from another sensor of the same field, to score the verdict on.",
+)
 @preset_option
 @click.option("--activation", help="apstf, relu, elu, leaky-relu, prelu, aprelu, dy-relu-a, -b or -c.")
 @click.option("--scratch", is_flag=True, help="Start from random weights, not from the built-in model.")
@@ -31,6 +36,7 @@ _ROLES = ("clean", "noisy", "noise", "repeats")
 @reading_options
 def command(
     simulate: str | None,
+    second_sensor: str | None,
     preset: str,
     activation: str | None,
     scratch: bool,
@@ -51,7 +57,9 @@ def command(
     files = {role: plan.pop(role) for role in _ROLES}
     roles, start_bundle = read_roles(reading, **files), find_bundle(start) if start else None
     train_and_save(
-        lambda plan: train_unet(roles, plan, simulate=simulate, design=design, start=start_bundle),
+        lambda plan: train_unet(
+            roles, plan, simulate=simulate, design=design, start=start_bundle, second_sensor=second_sensor
+        ),
         [*(path for paths in files.values() for path in paths), *filter(None, [start])],
         **plan,
     )
