@@ -35,9 +35,7 @@ def _no_floor(row: RowReport, findings: Findings) -> str | None:
     if findings.kind == "fir" or row.denoised_share > 0.95:
         return None
     if not row.quietest_rms:
-        return (
-            f"Nothing to remove: the data are very short, or mostly constant. If noisy, {_STATE_THE_NOISE}."
-        )
+        return f"Nothing to remove: the data are short or mostly constant. If noisy, {_STATE_THE_NOISE}."
     profile = "noise" if findings.kind == "series" else "spectrometer --repeats"
     what = (
         f"Left alone where the data show no flat noise floor, which is {1 - row.denoised_share:.0%} of them."

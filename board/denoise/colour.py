@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,21 +10,29 @@ from sigedge.core.arrays import Array
 from sigedge.core.bundle import Manifest
 from sigedge.core.simulate.noise import shaped_noise
 
-_LEAST_DENSITY = 1e-4  # a filter's null is never that deep in real data
+_LEAST_DENSITY = 1e-4  # a band is not scaled up without end at a filter's null
 
 
 @dataclass(frozen=True, eq=False)
 class NoiseColour:
     density: Array  # at evenly spaced frequencies from 0 to half a cycle a sample, with a mean of 1
+    # Whether the noise itself has calm stretches, as when a logger repeats or interpolates samples.
+    has_calm: bool = False
 
     @classmethod
     def of(cls, manifest: Manifest) -> "NoiseColour":
         density = manifest.settings.get("noise_density")
-        return cls(np.array(density)) if density else WHITE
+        return cls(np.array(density), manifest.settings.get("noise_has_calm", False)) if density else WHITE
 
-    def at(self, cycles_per_sample: Array) -> Array:
+    def as_settings(self) -> dict[str, Any]:
+        """What `of` reads from a manifest."""
+        return (
+            {} if self is WHITE else {"noise_density": self.density.tolist(), "noise_has_calm": self.has_calm}
+        )
+
+    def at(self, cycles_per_sample: Array, least: float = _LEAST_DENSITY) -> Array:
         frequencies = np.linspace(0, 0.5, self.density.size)
-        return np.maximum(np.interp(cycles_per_sample, frequencies, self.density), _LEAST_DENSITY)
+        return np.maximum(np.interp(cycles_per_sample, frequencies, self.density), least)
 
     @cached_property
     def difference_gains(self) -> list[float]:

@@ -30,6 +30,7 @@ _LOWEST_MEANS = (np.arange(BANDS)[:, None] < _FLAT_COUNTS) / _FLAT_COUNTS
 # The spread of the log power of 1/f noise over its quietest bands: the gentlest slope that counts as signal.
 _SLOPE_SPREADS = np.array([np.log(np.arange(BANDS - count, BANDS) + 0.5).std() for count in _FLAT_COUNTS])
 
+CALM_SHARE = 0.78  # in noise, even coarse or heavy-tailed, the calm shows at least this share of the level
 _MOST_STEPS = 1024
 _LOWER_HALF_MEAN = 0.3247  # of the magnitudes of unit Gaussian noise
 _COARSEST_STEP_FLOORS = 1.7  # a converter's noise spans several codes, and a two-level signal does not
@@ -52,7 +53,11 @@ def noise_floor(rows: Array, colour: NoiseColour, chance: float) -> Floor:
     `chance` is how uneven a short row's spectrum may be, in units of its sampling error.
     """
     level, is_flat = _spectral_floor(rows, colour, chance)
-    most = _level_between_events(rows, colour, level) / min(0.78, math.exp(-4.4 / math.sqrt(rows.shape[1])))
+    if colour.has_calm:
+        return Floor(level, is_flat, np.ones_like(is_flat))
+    most = _level_between_events(rows, colour, level) / min(
+        CALM_SHARE, math.exp(-4.4 / math.sqrt(rows.shape[1]))
+    )
     return Floor(np.minimum(level, most), is_flat, level <= most)
 
 
@@ -154,10 +159,8 @@ def _filter_bank(colour: NoiseColour) -> Array:
         np.eye(FRAME_SAMPLES), axis=0
     )
     lags = np.abs(np.arange(FRAME_SAMPLES) - np.arange(FRAME_SAMPLES)[:, None])
-    covariance = np.fft.irfft(colour.at(np.fft.rfftfreq(1024)))[lags]
-    bands = (bank / np.sqrt(np.sum(bank @ covariance * bank, axis=1))[:, None]).reshape(
-        BANDS, -1, FRAME_SAMPLES
-    )
+    covariance = np.fft.irfft(colour.at(np.fft.rfftfreq(1024), least=1e-9))[lags]
+    bands = (bank / np.linalg.norm(bank, axis=1, keepdims=True)).reshape(BANDS, -1, FRAME_SAMPLES)
     # Under the taper, a band's eight filters overlap so far that six combinations of them hold its power.
     powers, mixes = np.linalg.eigh(bands @ covariance @ bands.transpose(0, 2, 1))
     kept = mixes[..., -_FILTERS_PER_BAND:].transpose(0, 2, 1) @ bands

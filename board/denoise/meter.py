@@ -1,5 +1,6 @@
 """Follows what a denoiser does as the data pass, and makes the report."""
 
+import math
 import threading
 from collections import deque
 
@@ -99,10 +100,10 @@ class Meter:
         most_density = _MOST_DENSITY * usual_density * (1 + 3 / np.sqrt(frames)) ** 2
         peak = total.noise.argmax()
         numbers = RowReport(
-            noise_rms=np.sqrt(total.floor / floored) if total.floor and self._kind != "fir" else None,
-            quietest_rms=np.sqrt(total.quietest / samples),
-            denoised_share=total.floored_samples / samples,
-            removed_rms=np.sqrt(total.removed / samples),
+            noise_rms=math.sqrt(total.floor / floored) if total.floor and self._kind != "fir" else None,
+            quietest_rms=math.sqrt(total.quietest / samples),
+            denoised_share=int(total.floored_samples) / samples,
+            removed_rms=math.sqrt(total.removed / samples),
             removed_share=total.removed / variation if variation else 0,
             gains_db=(10 * np.log10(np.maximum(ratio(after, before, 1), 1e-12))).tolist(),
             spike_count=spike_count,

@@ -53,7 +53,10 @@ def prepare(raw: Array, colour: NoiseColour, noise_rms: Array | None = None) -> 
     gain = 1 / quick_median(unit)[:, None]
     unevenness, height = unit * gain, frame_means(padded)
     height -= height.min(axis=-1, keepdims=True)
-    context = [frame_means(known) - 1, np.log(frame_means(unevenness)), height, np.log1p(height * gain) / 3]
+    # Noise that soars along the axis may be a fixed pattern, so the graph is told of it, unless it is stated.
+    is_estimated = True if noise_rms is None else np.isnan(noise_rms).any(axis=-1, keepdims=True)
+    soaring = np.log(frame_means(unevenness)) * is_estimated
+    context = [frame_means(known) - 1, soaring, height, np.log1p(height * gain) / 3]
     inputs = {
         "bands": np.clip(bands, -MOST_BAND, MOST_BAND, out=bands),
         "context": np.stack(context, axis=1),

@@ -12,6 +12,7 @@ import numpy as np
 
 from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.denoise.floor import (
+    CALM_SHARE,
     CHANCE_EXCESS,
     LEAST_KNOWN_SAMPLES,
     Floor,
@@ -96,7 +97,10 @@ def _floor_and_tones_aside(windows: Array, steps: Array, gapped: Array, colour: 
     rows = set_tones_aside(windows, steps)
     if rows.size:
         after = floor_with_gaps(windows[rows], np.flatnonzero(np.isin(rows, gapped)), colour)
-        floor.is_flat[rows] |= after.shows & (after.level < CHANCE_EXCESS * floor.level[rows])
+        # The calm between a square wave's edges is an upper limit on the noise, which leaves no room for chance.
+        most = floor.level[rows] * np.where(floor.is_steady[rows], CHANCE_EXCESS, CALM_SHARE)
+        revealed = rows[after.shows & (after.level < most)]
+        floor.is_flat[revealed] = floor.is_steady[revealed] = True
         floor.level[rows] = np.minimum(floor.level[rows], after.level)
     return floor
 

@@ -36,7 +36,7 @@ def bundle_of(network: Any, subject: Subject, design: Design, colour: NoiseColou
         method=design.method,
         preset=design.preset,
         delay_samples=max(subject.delays_samples, default=0),
-        settings={} if colour is WHITE else {"noise_density": colour.density.tolist()},
+        settings=colour.as_settings(),
         network=design.described(subject.runner),
     )
     graph = Graph(

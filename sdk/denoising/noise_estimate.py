@@ -6,12 +6,13 @@ noise but that it is under the quietest level, and all the rest counts as signal
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage, signal
 
 from sigedge.board.denoise.colour import WHITE, NoiseColour
-from sigedge.board.denoise.floor import floor_with_gaps
+from sigedge.board.denoise.floor import Floor, floor_with_gaps
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.gaps import centred, fill_gaps
@@ -20,40 +21,50 @@ _FRAME_SAMPLES = 512
 _MOST_ROWS, _MOST_SAMPLES = 512, 1 << 18
 _BANDS_PER_OCTAVE = 3
 _PLATEAU_BANDS = 5
-_FLAT_DB = 1.5
+_FLAT_DB, _CHANCE_DB = 1.2, 16  # the second is the scatter that a band would have from one frame of one bin
+_PROBED_ROWS, _PROBED_SAMPLES = 16, 4096
 _LEAST_PLATEAU_CYCLES = 0.05  # a plateau that ends lower is no filtered white noise, but a signal
 
 
 def deviation_in(row: Array, colour: NoiseColour) -> float:
     """The floor that noise of that colour shows in [samples], or 0 if it shows none."""
+    floor = _floor_of(row, colour)
+    return float((floor.shows * floor.level).item())
+
+
+def _floor_of(row: Array, colour: NoiseColour) -> Floor:
     rows, span, gapped = centred(row[None].astype(np.float64))
     floor = floor_with_gaps(rows, gapped, colour)
-    return float((floor.shows * floor.level * span).item())
+    return floor._replace(level=floor.level * span[:, 0])
 
 
 def colour_of_noise(rows: Sequence[Array]) -> NoiseColour:
     """From rows that hold nothing but noise."""
-    return _normalised(_pooled_density(rows, "mean"))
+    return _colour(_pooled_density(rows, "mean")[0], rows)
 
 
 def colour_under_signal(rows: Sequence[Array]) -> NoiseColour:
-    density = _pooled_density(rows, "median")
+    density, frames = _pooled_density(rows, "median")
     edges = np.unique(
         np.geomspace(3, density.size, round(_BANDS_PER_OCTAVE * np.log2(density.size / 3)) + 1).astype(int)
     )
     levels_db = np.array([10 * np.log10(np.median(band)) for band in np.split(density, edges)[1:-1]])
     stretches = np.lib.stride_tricks.sliding_window_view(levels_db, min(_PLATEAU_BANDS, levels_db.size))
     ends_cycles = 0.5 * edges[-len(stretches) :] / density.size
-    flat = np.flatnonzero((np.ptp(stretches, axis=1) <= _FLAT_DB) & (ends_cycles >= _LEAST_PLATEAU_CYCLES))
+    chance_db = _CHANCE_DB / np.sqrt(frames * np.diff(edges)[: len(stretches)])
+    flat = np.flatnonzero(
+        (np.ptp(stretches, axis=1) <= _FLAT_DB + chance_db) & (ends_cycles >= _LEAST_PLATEAU_CYCLES)
+    )
     if not flat.size:
         return WHITE
     first = flat[-1]  # the fastest: the signal may have a plateau of its own further down
     plateau = 10 ** (np.mean(stretches[first, :3]) / 10)
     density = ndimage.median_filter(density, 1 + 2 * (density.size // 64), mode="nearest")  # tones are signal
-    return _normalised(np.where(np.arange(density.size) < edges[first + 1], plateau, density))
+    return _colour(np.where(np.arange(density.size) < edges[first + 1], plateau, density), rows)
 
 
-def _pooled_density(rows: Sequence[Array], average: str) -> Array:
+def _pooled_density(rows: Sequence[Array], average: str) -> tuple[Array, int]:
+    """The spectrum of all rows, each at its own scale, and the count of frames behind it."""
     rows = [row[:_MOST_SAMPLES] for row in rows[:: 1 + len(rows) // _MOST_ROWS]]
     rows = [fill_gaps(row, ~np.isnan(row)) / size for row in rows if (size := _typical_curvature(row)) > 0]
     if not rows:
@@ -68,7 +79,7 @@ def _pooled_density(rows: Sequence[Array], average: str) -> Array:
     density = (
         getattr(np, average)(frames, axis=1)[1:-1] / np.sin(np.pi * np.arange(1, frame // 2) / frame) ** 2
     )
-    return np.pad(density, 1, "edge")
+    return np.pad(density, 1, "edge"), frames.shape[1]
 
 
 def _typical_curvature(row: Array) -> float:
@@ -78,5 +89,7 @@ def _typical_curvature(row: Array) -> float:
     return float(np.sqrt(np.mean(sizes[sizes <= 6 * np.median(sizes)] ** 2))) if sizes.size else 0.0
 
 
-def _normalised(density: Array) -> NoiseColour:
-    return NoiseColour(density / density.mean())
+def _colour(density: Array, rows: Sequence[Array]) -> NoiseColour:
+    colour = NoiseColour(density / density.mean())
+    floors = [_floor_of(row[:_PROBED_SAMPLES], colour) for row in rows[:: 1 + len(rows) // _PROBED_ROWS]]
+    return replace(colour, has_calm=sum(one.is_steady.item() for one in floors) < len(floors) / 2)

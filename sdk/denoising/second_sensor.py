@@ -53,9 +53,9 @@ def set_second_sensor_aside(roles: Roles, name: str) -> tuple[Roles, SecondSenso
         one[0, :, -_MOST_SAMPLES:]
         for one in split_in_time([one[None] for one in tracks], MAX_DELAY_SAMPLES)[1]
     ]
-    for rows in held_out:
-        ours, theirs = _compared(rows[:-1]), rows[-1]
-        if not np.nanstd(ours - theirs) < _MOST_DISAGREEMENT * np.hypot(np.nanstd(ours), np.nanstd(theirs)):
+    for rows in tracks:
+        ours, theirs = moving_mean(without_gaps(np.array([_compared(rows[:-1]), rows[-1]])), _DRIFT_SAMPLES)
+        if not np.std(ours - theirs) < _MOST_DISAGREEMENT * np.hypot(np.std(ours), np.std(theirs)):
             raise SigedgeError(
                 f"{name} does not follow the other channels. Name a sensor of the same field and unit."
             )

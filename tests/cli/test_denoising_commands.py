@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import signal
 
 import sigedge
 from sigedge.core.metrics.accuracy import snr_db
@@ -26,6 +28,47 @@ def test_a_survey_is_denoised_and_plotted(cli):
     assert snr_db(truth.values, result.values) > 15
     assert "512 samples costs about" in output
     assert len(Image.open("p.png").getcolors(1 << 20)) > 100
+
+
+def test_a_run_says_what_it_did_and_marks_the_spikes(cli, rng):
+    quiet = 10 * np.sin(np.arange(6000) / 300) + rng.uniform(-1, 1, 6000)
+    quiet[1234] += 50
+    walk = rng.normal(size=6000).cumsum()
+    sigedge.write(
+        "in.csv", sigedge.Recording(np.array([quiet, walk]), 100, names=("Bx", "By"), units=("nT",) * 2)
+    )
+    output = cli("denoise", "in.csv", "-o", "out.csv", "--despike", "--report", "r.json", "--plot", "p.png")
+    assert re.search(r"Bx +0\.5\d+ nT", output)
+    assert all(text in output for text in ("50 Hz", "By: Nothing to remove", "(0, 1234)"))
+    report = json.loads(Path("r.json").read_text())["in.csv"]
+    assert [one for one in report["spikes"] if one[0] == 0] == [[0, 1234]]
+    assert report["rows"][1]["noise_rms"] is None
+    assert "End it in .json" in cli("denoise", "in.csv", "-o", "o.csv", "--report", "o.csv", fails=True)
+
+
+def test_the_noise_is_stated_or_measured_and_a_band_is_kept(cli, rng):
+    quiet, noise = signal.lfilter(*signal.butter(2, 0.3), rng.normal(size=(2, 2, 9000)))
+    for name, values in (("quiet", quiet), ("in", noise)):
+        sigedge.write(f"{name}.csv", sigedge.Recording(values, 100))
+
+    def left(*flags):
+        cli("denoise", "in.csv", "-o", "out.csv", *flags)
+        return sigedge.read("out.csv").values.std(axis=1) / noise.std(axis=1)
+
+    cli("calibrate", "coil", "--gain", 2, "-o", "coil.json")
+    assert "Noise, RMS" in cli("calibrate", "noise", "quiet.csv", "--with", "coil.json", "-o", "c.json")
+    assert left() == pytest.approx([1, 1])
+    assert left("--calibration", "c.json").max() < 0.1
+    assert left("--calibration", "c.json", "--keep-hz", "0:50") == pytest.approx([0.5, 0.5], abs=1e-3)
+    assert left("--noise-rms", "1,0.001") == pytest.approx([0, 1], abs=0.2)
+    assert "not of the form 0:2.5" in cli("denoise", "in.csv", "-o", "o.csv", "--keep-hz", "0-2", fails=True)
+
+
+def test_onnx_runtime_stores_no_telemetry(tmp_path):
+    home = {name: str(tmp_path) for name in ("HOME", "XDG_CACHE_HOME", "TMPDIR")}
+    script = "import numpy, sigedge; sigedge.load('magnetic').denoise(numpy.random.normal(size=3000))"
+    subprocess.run([sys.executable, "-c", script], env=home, cwd=tmp_path, check=True)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_spectra_get_the_spectrum_model_and_a_calibration(cli, rng):

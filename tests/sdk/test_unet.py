@@ -2,10 +2,11 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from scipy import signal
 
 import sigedge
 from sigedge.board.backends.cpu import CpuBackend
-from sigedge.board.denoise.windows import HOP
+from sigedge.board.denoise.windows import DENSITY_CYCLES, HOP
 from sigedge.board.loading import find_bundle, on_cpu
 from sigedge.core.metrics.accuracy import snr_db
 from sigedge.core.simulate.magnetic import simulate_survey
@@ -36,14 +37,25 @@ def test_the_bands_add_up_to_the_signal_and_ignore_a_trend():
     tones = (
         sum(torch.sin(2 * torch.pi * cycles * ticks) for cycles in (0.003, 0.01, 0.02, 0.1, 0.4))[None] / 10
     )
-    controls = torch.full((1, 2 * bands.BANDS, bands.SPAN_FRAMES), 4.0)
+    controls, density = (
+        torch.full((1, 2 * bands.BANDS, 1, bands.SPAN_FRAMES), 30.0),
+        torch.full((1, 48), 100.0),
+    )
     controls[:, : bands.FAST_BANDS] = controls[:, 2 * bands.FAST_BANDS :][
         :, : bands.SLOW_BANDS
     ] = -30  # keep none
     torch.testing.assert_close(
-        bands.BandMerge()(bands.BandSplit()(tones), controls), tones[:, HOP], atol=0.01, rtol=0
+        bands.BandMerge()(bands.BandSplit()(tones, density), controls), tones[:, HOP], atol=0.01, rtol=0
     )
-    assert bands.BandSplit()(10 * ticks[None]).fast.abs().max() < 0.1
+    assert bands.BandSplit()(10 * ticks[None], density).fast.abs().max() < 0.02
+
+
+def test_each_band_of_coloured_noise_has_an_energy_of_1(rng):
+    taps = ([1], [1, -0.9])
+    density = np.abs(signal.freqz(*taps, DENSITY_CYCLES, fs=1)[1]) ** 2
+    noise = signal.lfilter(*taps, rng.normal(size=(300, 4096)))
+    found = bands.BandSplit()(torch.tensor(noise).float(), torch.tensor(density[None]).float())
+    np.testing.assert_allclose(found.energy.mean((0, 2, 3)), 1, atol=0.25)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,13 @@
+import re
+
 import numpy as np
 import pytest
-from scipy import signal
+from scipy import ndimage, signal
 
 import sigedge
 from sigedge import Recording
 from sigedge.board.backends.base import Backend
+from sigedge.board.denoise.colour import WHITE
 from sigedge.board.loading import find_bundle, on_cpu
 from sigedge.board.registry import make_model
 from sigedge.core.metrics.accuracy import snr_db
@@ -13,7 +16,7 @@ from sigedge.export.trials.safety import safety_problems
 from sigedge.sdk.cyclegan.training import train_cyclegan
 from sigedge.sdk.denoising.design import Design
 from sigedge.sdk.denoising.lessons import lesson_for
-from sigedge.sdk.denoising.noise_estimate import colour_under_signal, deviation_in
+from sigedge.sdk.denoising.noise_estimate import colour_of_noise, colour_under_signal, deviation_in
 from sigedge.sdk.denoising.subject import SUBJECTS
 from sigedge.sdk.training.datasets import Roles
 from sigedge.sdk.training.loop import Plan
@@ -41,6 +44,47 @@ def test_the_noise_is_found_under_a_signal_with_a_tone(rng, taps):
     assert deviation_in(noisy[0] - np.sin(0.3 * np.arange(50_000)), colour) == pytest.approx(
         noise.std(), rel=0.1
     )
+
+
+def test_a_spectrum_without_a_plateau_is_all_signal(rng):
+    rows = list(signal.lfilter([1], [1, -0.95], rng.normal(size=(3, 50_000))))
+    assert colour_under_signal(rows) is WHITE
+    assert deviation_in(rows[0], WHITE) == 0
+
+
+def test_noise_that_repeats_samples_is_a_floor_for_a_model_trained_on_it(rng):
+    def held(samples):
+        return rng.normal(size=samples + 1)[np.cumsum(rng.random(samples) > 0.4)]
+
+    colour = colour_of_noise([held(30_000)])
+    assert deviation_in(TRUTH[0] + held(6000), colour) == pytest.approx(1, abs=0.1)
+
+
+def test_a_tie_goes_to_the_built_in(rng):
+    roles = Roles(noisy=[Recording(HIDDEN + rng.normal(size=HIDDEN.shape), 1000)])
+    verdict = train_unet(roles, Plan(steps=2, threads=1)).manifest.training["verdict"]
+    assert verdict[-1] == "Use the built-in magnetic model."
+
+
+def with_scalar_sensor(vector, scalar):
+    return Roles(noisy=[Recording(np.vstack([vector, scalar]), 1000, names=tuple("XYZS"), units=("nT",) * 4)])
+
+
+def test_a_second_sensor_decides_the_verdict(rng):
+    roles = with_scalar_sensor(HIDDEN + low_passed(rng, HIDDEN.shape), np.linalg.norm(HIDDEN, axis=0) + 7)
+    manifest = train_unet(roles, Plan(steps=20, threads=1), second_sensor="S").manifest
+    assert manifest.scores["nearer S, no filter (dB)"] == 0
+    assert manifest.scores["nearer S, the built-in magnetic model (dB)"] == pytest.approx(0, abs=0.1)
+    assert manifest.scores["nearer S, this model (dB)"] > 6
+    raw_rms = float(re.search(r"are ([\d.]+) nT from it", manifest.training["verdict"][1])[1])
+    assert raw_rms == pytest.approx(low_passed(rng, 50_000).std(), rel=0.15)
+    assert "built-in" not in manifest.training["verdict"][-1]
+
+
+def test_a_second_sensor_must_be_there_and_measure_the_same_field(rng):
+    for name, cause in (("F", "only X, Y, Z, S"), ("S", "does not follow")):
+        with pytest.raises(sigedge.SigedgeError, match=cause):
+            train_unet(with_scalar_sensor(HIDDEN, rng.normal(size=9000)), Plan(steps=1), second_sensor=name)
 
 
 def test_a_recorrupted_pair_has_independent_noise(rng):
@@ -122,6 +166,16 @@ def invent(hop):
 @pytest.mark.parametrize(("change", "fault"), [(erase, "of the area"), (invent, "makes a feature")])
 def test_the_safety_checks_catch_erasing_and_inventing(change, fault):
     assert fault in safety_problems(make_model(find_bundle("magnetic"), lambda graph: Tampered(change)))[0]
+
+
+def smooth(hop):
+    return hop - ndimage.uniform_filter1d(hop, 3)
+
+
+def test_the_safety_checks_catch_harm_and_nan():
+    for change, fault in ((smooth, "worse than no filter on"), (lambda hop: hop * np.nan, "NaN")):
+        model = make_model(find_bundle("magnetic"), lambda graph, change=change: Tampered(change))
+        assert fault in " ".join(safety_problems(model))
 
 
 @pytest.mark.parametrize("name", ["magnetic", "spectrum", "spectrum-lms"])

@@ -51,6 +51,24 @@ def test_metrics_health_and_status_tell_the_same_story(running, instrument, cli)
     assert "configured format" in cli("status", running.monitor.url, fails=True)
 
 
+def test_the_status_says_what_the_denoiser_removed(daemon, instrument, cli, rng):
+    source = instrument.source(channels=2, rate_hz=1000, names=["Bx", "By"], units="nT")
+    options = {"despike": True, "noise_rms": [1, 9], "keep_hz": [0, 5]}
+    running = daemon({"model": "magnetic", "source": source, **options})
+    frames = 10 * np.sin(np.arange(2048) / 90)[:, None] + 3**0.5 * rng.uniform(-1, 1, (2048, 2))
+    frames[700, 0] += 100
+    instrument.write("".join(f"{x:.3f},{y:.3f}\n" for x, y in frames).encode())
+    until(lambda: running.count("processed_frames") == 1536 - 256)
+    report = json.loads(request(running, "/status")[1])["pipelines"][0]["denoising"]
+    assert report["spikes"] == [[0, 700]]
+    assert report["rows"][0]["quietest_rms"] == pytest.approx(1, abs=0.1)
+    assert report["rows"][0]["gains_db"][-1] < -20
+    output = cli("status", running.monitor.url)
+    assert all(
+        text in output for text in ("Bx: the noise floor is 1 nT", "By: The stated noise", "replaced 1")
+    )
+
+
 def test_it_is_read_only_and_answers_only_to_local_names(running):
     assert request(running, "/status", "POST")[0] == 501
     assert request(running, "/daemon.toml")[0] == 404

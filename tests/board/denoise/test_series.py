@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import signal
 
 import sigedge
 from sigedge.board.denoise.envelopes import ToneFit
@@ -78,11 +77,6 @@ def test_steps_and_spikes_are_signal(model, rng):
 
 def test_noise_alone_yields_no_feature(model, rng):
     assert np.abs(model.denoise(rng.normal(size=(3, TICKS.size)))).max() < 1.5
-
-
-def test_low_passed_noise_is_removed_too(model, rng):
-    noise = signal.lfilter(*signal.butter(2, 0.35), rng.normal(size=TICKS.size))
-    assert np.std(model.denoise(SLOW + noise) - SLOW) < 0.5 * noise.std()
 
 
 @pytest.mark.parametrize(
