@@ -13,6 +13,7 @@ _STATE_THE_NOISE = "state the sensor's noise with noise_rms (--noise-rms)"
 class Findings(NamedTuple):
     kind: str  # the runner
     noise_share: float  # of the input's variance, what was removed apart from hum and spikes
+    is_short: bool  # whether it has too few samples to show a floor
     is_white: bool  # whether the noise that the model expects is
     excess_at: tuple[int, ...] | None  # the row and sample at which more was removed than noise explains
     ripple_cycles: float | None  # likewise the frequency, in cycles a sample
@@ -34,7 +35,7 @@ def warnings_for(row: RowReport, findings: Findings, rate_hz: float | None) -> t
 def _no_floor(row: RowReport, findings: Findings) -> str | None:
     if findings.kind == "fir" or row.denoised_share > 0.95:
         return None
-    if not row.quietest_rms:
+    if not row.denoised_share and (findings.is_short or not row.quietest_rms):
         return f"Nothing to remove: the data are short or mostly constant. If noisy, {_STATE_THE_NOISE}."
     profile = "noise" if findings.kind == "series" else "spectrometer --repeats"
     what = (

@@ -1,4 +1,4 @@
-"""Runs edge graphs from the first release, whose unit of noise was a median and not the floor.
+"""Runs the edge graphs of format 1 bundles, whose unit of noise was a median and not the floor.
 
 Each function takes today's inputs, and gives the noise in units of the floor, as today's graphs do.
 """

@@ -10,6 +10,7 @@ from sigedge.board.denoise.advice import Findings, warnings_for
 from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.denoise.measurements import FRAME_SAMPLES, Measurements, Plane, measure, pooled, ratio
 from sigedge.board.denoise.report import Report, RowReport
+from sigedge.board.denoise.windows import LEAST_FOR_FLOOR_SAMPLES
 from sigedge.core.arrays import Array
 
 _BAND_BINS = np.array([0, 2, 4, 8, 16, 32])  # the first of each octave
@@ -112,6 +113,7 @@ class Meter:
         findings = Findings(
             kind=self._kind,
             noise_share=total.removed_noise / variation if variation else 0,
+            is_short=self._is_series and samples < LEAST_FOR_FLOOR_SAMPLES,
             is_white=self._most_densities[row] == 1,
             excess_at=tuple(total.excess_at) if total.excess > 1 else None,
             ripple_cycles=peak / FRAME_SAMPLES if total.noise[peak] / frames > most_density else None,

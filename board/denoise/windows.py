@@ -36,6 +36,7 @@ MIN_DELAY_SAMPLES, MAX_DELAY_SAMPLES = 32, HOP_SAMPLES + AHEAD_SAMPLES
 # The graph is told the noise's density at these frequencies, in cycles a sample.
 DENSITY_CYCLES = np.geomspace(1 / 4096, 0.5, 48)
 
+LEAST_FOR_FLOOR_SAMPLES = 96  # in fewer, too many random walks look like noise
 _LEAST_FOR_TONES_SAMPLES = 1024
 
 
@@ -80,6 +81,7 @@ def prepare(
     floor = _floor_and_tones_aside(windows, steps, gapped, colour)
     for row, mask in known.items():
         windows[row] = fill_gaps(windows[row], mask)
+        floor.is_flat[row] &= np.count_nonzero(mask) >= LEAST_FOR_FLOOR_SAMPLES
 
     level = floor.level[:, None]
     unit, noise_level = unit_of_noise(level, floor.shows, span, noise_rms)
@@ -97,7 +99,7 @@ def _floor_and_tones_aside(windows: Array, steps: Array, gapped: Array, colour: 
     rows = set_tones_aside(windows, steps)
     if rows.size:
         after = floor_with_gaps(windows[rows], np.flatnonzero(np.isin(rows, gapped)), colour)
-        # The calm between a square wave's edges is an upper limit on the noise, which leaves no room for chance.
+        # The calm between a square wave's edges limits the noise, with no allowance for chance.
         most = floor.level[rows] * np.where(floor.is_steady[rows], CHANCE_EXCESS, CALM_SHARE)
         revealed = rows[after.shows & (after.level < most)]
         floor.is_flat[revealed] = floor.is_steady[revealed] = True

@@ -18,7 +18,7 @@ from sigedge.core.recording import Recording
 from sigedge.core.spectra import require_same_axis
 from sigedge.core.storage import PathLike
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Calibration(Record):

@@ -146,7 +146,7 @@ def test_the_file_keeps_everything_and_shows_damage(dark, tmp_path):
     assert read_calibration(path).model_dump() == calibration.model_dump()
     stored = json.loads(path.read_text())
     for text, cause in (
-        (json.dumps({**stored, "format_version": 2}), "Upgrade"),
+        (json.dumps({**stored, "format_version": 3}), "Upgrade"),
         (json.dumps(stored).replace("absorbance", "transmittance"), "checksum"),
         (json.dumps(stored)[:100], "damaged"),
         ("[]", "of another kind"),

@@ -70,8 +70,8 @@ def test_a_swapped_member_is_noticed(tmp_path):
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     def newer(name, content):
         return (
-            json.dumps({**json.loads(content), "format_version": 2}) if name == "manifest.json" else content
+            json.dumps({**json.loads(content), "format_version": 3}) if name == "manifest.json" else content
         )
 
-    with pytest.raises(sigedge.SigedgeError, match=r"format 2.*Upgrade"):
+    with pytest.raises(sigedge.SigedgeError, match=r"format 3.*Upgrade"):
         sigedge.load(rewritten(STORED / "fir.sigedge", tmp_path / "m", newer))

@@ -19,6 +19,14 @@ def test_white_noise_is_measured_under_a_strong_slow_signal(rng, samples, error,
     assert np.sqrt(np.mean((found / 0.5 - 1) ** 2)) < error
 
 
+def test_a_record_too_short_to_show_a_floor_needs_the_noise_stated(rng):
+    model, noise = sigedge.load("magnetic"), rng.normal(size=(20, 90))
+    found, report = model.denoise(noise, report=True)
+    assert np.array_equal(found, noise)
+    assert "short" in report.remarks()[0]
+    assert model.denoise(noise, noise_rms=1).std() < 0.4
+
+
 def test_frequent_events_do_not_raise_it(rng):
     events = 50 * rng.normal(size=8000) * (np.arange(8000) % 130 < 20)
     assert floor_of(events + rng.normal(size=8000))[0].noise_rms == pytest.approx(1, abs=0.15)

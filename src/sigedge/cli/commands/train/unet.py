@@ -44,7 +44,7 @@ def command(
     reading: dict[str, Any],
     **plan: Any,
 ) -> None:
-    """Train an APSTF U-Net to denoise time series or spectra."""
+    """Train a U-Net to denoise time series or spectra."""
     from sigedge.board.loading import find_bundle
     from sigedge.sdk.denoising.design import Design
     from sigedge.sdk.unet.training import train_unet
