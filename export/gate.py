@@ -11,7 +11,7 @@ from sigedge.board.registry import make_model
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle, Graph
 from sigedge.core.recording import Recording
-from sigedge.export.losses import capped, losses_db
+from sigedge.export.losses import checked_scores_db, losses_db
 from sigedge.export.precision.graphs import Feed
 from sigedge.export.trials import Part, make_trial
 
@@ -33,7 +33,7 @@ class Gate:
 
     def scores_db(self, backends: Backends) -> dict[str, float]:
         with model_on(self._bundle, backends) as model:
-            return capped(self._trial(model))
+            return checked_scores_db(self._trial, model)
 
     def losses_db(self, backends: Backends) -> dict[str, float]:
         return losses_db(self.baseline_db, self.scores_db(backends))

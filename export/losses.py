@@ -3,7 +3,9 @@
 import math
 from collections.abc import Mapping
 
+from sigedge.board.model import Model
 from sigedge.core.errors import SigedgeError
+from sigedge.export.trials import Trial
 
 # Above this, a score measures round-off and no longer the task.
 CEILING_DB = 80.0
@@ -11,8 +13,11 @@ CEILING_DB = 80.0
 Scores = Mapping[str, float]
 
 
-def capped(scores: Scores) -> dict[str, float]:
-    """`scores` up to the ceiling. Raises on one that is NaN, which no comparison would catch."""
+def checked_scores_db(trial: Trial, model: Model) -> dict[str, float]:
+    """The trial's scores up to the ceiling. Raises on NaN, which no comparison would catch."""
+    scores = trial(model)
+    if model.fallback:  # the scores would be those of FP32
+        raise SigedgeError(f"The model fell back to FP32. {model.fallback}")
     for name, score in scores.items():
         if math.isnan(score) or score == -math.inf:
             raise SigedgeError(

@@ -28,7 +28,7 @@ from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.timing import Latency, time_calls
 from sigedge.core.progress import Progress, silent
 from sigedge.core.storage import PathLike
-from sigedge.export.losses import capped, losses_db
+from sigedge.export.losses import checked_scores_db, losses_db
 from sigedge.export.trials import make_trial
 
 # Work that was fitted to the whole budget can still miss it when it is timed again.
@@ -126,11 +126,11 @@ def _simulated_trial(bundle: Bundle) -> Callable[[Model], dict[str, float]]:
     def prepared() -> tuple[Callable[[Model], dict[str, float]], dict[str, float]]:
         trial = make_trial(bundle, (), "held_out")
         with on_cpu(bundle) as model:
-            return trial, capped(trial(model))
+            return trial, checked_scores_db(trial, model)
 
     def losses_of(model: Model) -> dict[str, float]:
         trial, baseline_db = prepared()
-        return losses_db(baseline_db, capped(trial(model)))
+        return losses_db(baseline_db, checked_scores_db(trial, model))
 
     return losses_of
 

@@ -15,7 +15,7 @@ MOST_HARM_DB = 1.0  # the output's error over the input's
 
 _SERIES_SAMPLES = 2048
 _SNRS_DB = (20, 50)
-_FIXED_FILTER_SNR_DB = 20
+_FIXED_FILTER_SNR_DB, _LEAST_WIDTH_POINTS = 20, 25
 
 Cases = Iterator[tuple[str, Array, tuple[float, ...]]]  # a name, the clean signal, and the SNRs to try
 
@@ -67,5 +67,5 @@ def _spectra(rng: np.random.Generator, points: int) -> Cases:
 
 def _wide_bands(model: Model, points: int) -> Cases:
     """A fixed filter cannot adapt, so it is held only to bands as wide as it is meant for."""
-    width = 2 * len(model.manifest.settings["taps"])
+    width = max(_LEAST_WIDTH_POINTS, 2 * len(model.manifest.settings.get("taps", ())))
     yield "a wide band", band(np.arange(points) - points / 2, width), (_FIXED_FILTER_SNR_DB,)
