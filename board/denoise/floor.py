@@ -31,6 +31,7 @@ _LOWEST_MEANS = (np.arange(BANDS)[:, None] < _FLAT_COUNTS) / _FLAT_COUNTS
 _SLOPE_SPREADS = np.array([np.log(np.arange(BANDS - count, BANDS) + 0.5).std() for count in _FLAT_COUNTS])
 
 CALM_SHARE = 0.78  # in noise, even coarse or heavy-tailed, the calm shows at least this share of the level
+_CALM_CHANCE = 4.4  # lowers that share for short rows, so that noise fails in about 3 of 1,000
 _MOST_STEPS = 1024
 _LOWER_HALF_MEAN = 0.3247  # of the magnitudes of unit Gaussian noise
 _COARSEST_STEP_FLOORS = 1.7  # a converter's noise spans several codes, and a two-level signal does not
@@ -56,7 +57,7 @@ def noise_floor(rows: Array, colour: NoiseColour, chance: float) -> Floor:
     if colour.has_calm:
         return Floor(level, is_flat, np.ones_like(is_flat))
     most = _level_between_events(rows, colour, level) / min(
-        CALM_SHARE, math.exp(-4.4 / math.sqrt(rows.shape[1]))
+        CALM_SHARE, math.exp(-_CALM_CHANCE / math.sqrt(rows.shape[1]))
     )
     return Floor(np.minimum(level, most), is_flat, level <= most)
 
@@ -145,6 +146,7 @@ def _allowances(samples: int, chance: float) -> tuple[Array, Array]:
     spreads = np.maximum(_SLOPE_SPREADS - 3 * deviation / np.sqrt(_FLAT_COUNTS), 0)
     # A short row cannot rule out a gentle slope. It passes if all its bands but one look like noise.
     spreads[-1] = max(spreads[-1], chance * deviation)
+    # The lower half of a Gaussian lies 0.8 deviations low, and leaving out loud frames takes 2% more.
     correction = np.full(BANDS // 2, math.exp(0.8 * deviation + 0.02) / (BANDS // 2), dtype=np.float32)
     return spreads**2, correction
 

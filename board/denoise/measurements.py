@@ -94,17 +94,18 @@ def _excess(frames: Array, most_densities: Array) -> Array:
     return 1.01 * np.maximum(rms / MOST_RMS_FLOORS, tallest / MOST_SAMPLE_FLOORS)
 
 
-def pooled(piece: Measurements) -> Measurements:
-    """All the rows of `piece` as one. Differences between their means do not count as variation."""
-    sums = Measurements(*(field.sum(axis=0, keepdims=True) for field in piece))
-    worst, highest = [piece.excess.argmax()], [piece.highest_floor.argmax()]
+def joined(pieces: Measurements) -> Measurements:
+    """The measurements of several pieces of the same rows, given with a first axis for the pieces, as one."""
+    sums, rows = Measurements(*(field.sum(axis=0) for field in pieces)), np.arange(pieces.samples.shape[1])
+    mean = np.sum(pieces.mean * pieces.samples, axis=0) / np.maximum(sums.samples, 1)
     return sums._replace(
-        mean=np.zeros(1),
-        excess=piece.excess[worst],
-        excess_at=piece.excess_at[worst],
-        lowest_floor=piece.lowest_floor.min(keepdims=True),
-        highest_floor=piece.highest_floor[highest],
-        highest_floor_at=piece.highest_floor_at[highest],
+        mean=mean,
+        variation=sums.variation + np.sum((pieces.mean - mean) ** 2 * pieces.samples, axis=0),
+        excess=pieces.excess.max(axis=0),
+        excess_at=pieces.excess_at[pieces.excess.argmax(axis=0), rows],
+        lowest_floor=pieces.lowest_floor.min(axis=0),
+        highest_floor=pieces.highest_floor.max(axis=0),
+        highest_floor_at=pieces.highest_floor_at[pieces.highest_floor.argmax(axis=0), rows],
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sigedge.board.denoise.advice import Findings, warnings_for
 from sigedge.board.denoise.colour import NoiseColour
-from sigedge.board.denoise.measurements import FRAME_SAMPLES, Measurements, Plane, measure, pooled, ratio
+from sigedge.board.denoise.measurements import FRAME_SAMPLES, Measurements, Plane, joined, measure, ratio
 from sigedge.board.denoise.report import Report, RowReport
 from sigedge.board.denoise.windows import LEAST_FOR_FLOOR_SAMPLES
 from sigedge.core.arrays import Array
@@ -31,7 +31,7 @@ class Meter:
         self._rate_hz = rate_hz if self._is_series else None
         self._axis = 2 if self._is_series else 1  # along which the pieces follow each other
         self._most_densities = np.array([colour.density.max() for colour in colours])
-        self._measured: list[Measurements] = []
+        self._total: Measurements | None = None
         self._recent: deque[Array] = deque()
         self._recent_length = self._added = 0  # in samples, or in spectra
         self._spikes: deque[tuple[int, int]] = deque(maxlen=_RECENT_SPIKES if is_stream else None)
@@ -50,20 +50,19 @@ class Meter:
             if self._is_stream:
                 self._remember(planes)
             else:
-                self._measured.append(self._measure(planes, self._added))
+                self._total = self._with(self._total, planes, self._added)
             self._added += planes.shape[self._axis]
 
     def report(self) -> Report:
         with self._lock:
-            measured, recent, added = list(self._measured), list(self._recent), self._added
+            total, recent, added = self._total, list(self._recent), self._added
             spikes, counts = sorted(self._spikes), self._spike_counts.tolist()
         if recent:
             planes = np.concatenate(recent, axis=self._axis)
-            measured.append(self._measure(planes, added - planes.shape[self._axis]))
-        fields = [np.stack(field, axis=1) for field in zip(*measured, strict=True)]  # [rows, pieces, ...]
+            total = self._with(total, planes, added - planes.shape[self._axis])
         rows = [
-            self._row_report(Measurements(*(field[row] for field in fields)), row, count)
-            for row, count in enumerate(counts if measured else ())
+            self._row_report(Measurements(*fields), row, counts[row])
+            for row, fields in enumerate(zip(*total or (), strict=True))
         ]
         edges = np.append(_BAND_BINS / FRAME_SAMPLES, 0.5) * (self._rate_hz or 1)
         unit = "Hz" if self._rate_hz else "cycles a sample" if self._is_series else "cycles a point"
@@ -85,16 +84,15 @@ class Meter:
         """The row and sample at which a piece starts, given its first sample or spectrum."""
         return np.array([0, first] if self._is_series else [first, 0])
 
-    def _measure(self, planes: Array, first: int) -> Measurements:
+    def _with(self, total: Measurements | None, planes: Array, first: int) -> Measurements:
         found = measure(planes, self._origin(first), self._most_densities)
-        return found if self._is_series else pooled(found)
+        if not self._is_series:  # all spectra make one row, in which their differing means do not count
+            found = joined(Measurements(*(field[:, None] for field in found._replace(mean=0 * found.mean))))
+        return joined(Measurements(*map(np.stack, zip(total, found, strict=True)))) if total else found
 
-    def _row_report(self, pieces: Measurements, row: int, spike_count: int) -> RowReport:
-        """From one row's measurements, with a first axis for the pieces."""
-        total = Measurements(*(field[0] for field in pooled(pieces)))
+    def _row_report(self, total: Measurements, row: int, spike_count: int) -> RowReport:
         samples, floored = max(int(total.samples), 1), max(int(total.floored_samples), 1)
-        mean = pieces.mean @ pieces.samples / samples
-        variation = total.variation + (pieces.mean - mean) ** 2 @ pieces.samples
+        variation = float(total.variation)
         before, after = (np.add.reduceat(one, _BAND_BINS) for one in (total.before, total.after))
         frames = floored / FRAME_SAMPLES
         usual_density = max(self._most_densities[row], np.median(total.noise) / frames)
@@ -105,14 +103,14 @@ class Meter:
             quietest_rms=math.sqrt(total.quietest / samples),
             denoised_share=int(total.floored_samples) / samples,
             removed_rms=math.sqrt(total.removed / samples),
-            removed_share=total.removed / variation if variation else 0,
+            removed_share=float(total.removed) / variation if variation else 0,
             gains_db=(10 * np.log10(np.maximum(ratio(after, before, 1), 1e-12))).tolist(),
             spike_count=spike_count,
             warnings=(),
         )
         findings = Findings(
             kind=self._kind,
-            noise_share=total.removed_noise / variation if variation else 0,
+            noise_share=float(total.removed_noise) / variation if variation else 0,
             is_short=self._is_series and samples < LEAST_FOR_FLOOR_SAMPLES,
             is_white=self._most_densities[row] == 1,
             excess_at=tuple(total.excess_at) if total.excess > 1 else None,

@@ -68,7 +68,7 @@ def prepare(
         if despike:
             spikes = find_spikes(windows)
             windows -= spikes
-            is_spike = spikes[:, HOP] != 0
+            is_spike = (spikes[:, HOP] != 0) & ~np.isnan(before)
         interference = (before - windows[:, HOP]) * span
 
     steps, known = steps_of(windows), {row: ~np.isnan(windows[row]) for row in gapped}

@@ -36,6 +36,13 @@ def test_its_figures_are_those_of_the_result(model, rng, unit):
         assert (row.denoised_share, row.warnings) == (1, ())
 
 
+def test_a_long_record_is_measured_in_pieces_that_add_up(model, rng):
+    noisy = np.linspace(0, 10, 300_000) + rng.normal(size=(2, 300_000))
+    clean, report = model.denoise(noisy, report=True)
+    expected = np.mean((noisy - clean) ** 2, axis=1) / noisy.var(axis=1)
+    assert [row.removed_share for row in report.rows] == pytest.approx(expected)
+
+
 def test_it_says_when_there_is_nothing_to_remove_and_what_to_try(model, rng):
     assert "Nothing to remove" in (text := said(model, rng.normal(size=5000).cumsum()))
     assert "--noise-rms" in text
@@ -87,7 +94,7 @@ def test_the_fixed_filter_says_when_lines_are_too_narrow(rng):
 def test_despike_counts_and_marks_what_it_replaced(name, rng):
     noisy = SLOW[:3000] + rng.uniform(-1, 1, (3, 3000))
     noisy[[0, 2, 2], [700, 1500, 2900]] += 40
-    noisy[1, 100:110] = np.nan
+    noisy[1, 100:110] = noisy[0, 705:725] = np.nan
     model = sigedge.load(name)
     stream = model.stream(channels=3, despike=True)
     for piece in np.hsplit(noisy, 6) if name == "magnetic" else noisy:
