@@ -101,7 +101,7 @@ class Stage:
         axis = np.array(raw.axis) if raw.axis else None
         # A denoiser of time series sees them before their correction; all other models see them after.
         units = raw.units if (self.signal.task, raw.kind) == ("denoise", "time") else self.signal.units
-        described = Recording(np.empty((0, 0)), rate_hz, axis, units=units)
+        described = Recording(np.empty((0, 0)), rate_hz, axis, names=raw.names, units=units)
         if calibration:
             calibration.check(described)
         if model:

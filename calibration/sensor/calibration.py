@@ -47,7 +47,9 @@ class Calibration(Record):
         return [row for _, part in self if part is not None for row in part.described()]
 
     def check(self, recording: Recording) -> None:
-        """Raise if `recording` is on another axis than the calibration."""
+        """Raise if `recording` has another axis, or another order of channels, than the calibration."""
+        if self.noise:
+            self.noise.check_names(recording.names)
         if self.spectrometer and self.spectrometer.axis and recording.axis is not None:
             require_same_axis(
                 np.array(self.spectrometer.axis), recording.axis, "The calibration and the spectra"

@@ -21,6 +21,7 @@ _LOUD_RATIO = 2.5  # a frame with this many times the usual power holds an event
 
 class NoiseProfile(Record):
     rate_hz: float | None = None
+    names: tuple[str, ...] = ()  # of the channels, where the recordings gave them
     rms: tuple[float, ...]  # of each channel
     # For each channel: the power at even steps from 0 to half the rate, with a mean of 1.
     densities: tuple[tuple[float, ...], ...]
@@ -35,6 +36,14 @@ class NoiseProfile(Record):
             raise SigedgeError(
                 f"The noise profile was measured at {self.rate_hz:g} Hz, and the data are at {rate_hz:g} Hz. "
                 "Measure it again at their rate."
+            )
+
+    def check_names(self, names: Sequence[str]) -> None:
+        """Raise if `names` has one of the profile's channels in another place."""
+        if any(name != ours and name in self.names for name, ours in zip(names, self.names, strict=False)):
+            raise SigedgeError(
+                f"The noise profile is of {', '.join(self.names)}, and the data are {', '.join(names)}. "
+                "Put the channels in the same order."
             )
 
     def described(self) -> list[tuple[str, str]]:
@@ -62,11 +71,13 @@ def calibrate_noise(quiet: Sequence[Recording]) -> NoiseProfile:
     variances = densities.mean(axis=1)
     profile = NoiseProfile(
         rate_hz=quiet[0].rate_hz,
+        names=quiet[0].names,
         rms=np.sqrt(variances).tolist(),
         densities=(densities / variances[:, None]).round(7).tolist(),
     )
     for one in quiet:
         profile.check(len(one.values), one.rate_hz)
+        profile.check_names(one.names)
     return profile
 
 
@@ -101,5 +112,6 @@ def _frames(rows: Sequence[Array]) -> Array:
             return frames
         samples //= 2
     raise SigedgeError(
-        f"Too little noise to measure. Give over {_LEAST_FRAMES * _LEAST_FRAME_SAMPLES} samples without gaps."
+        "Too little noise to measure: a channel is short or empty. "
+        f"Give over {_LEAST_FRAMES * _LEAST_FRAME_SAMPLES} samples of each without gaps."
     )

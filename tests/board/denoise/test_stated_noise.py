@@ -70,13 +70,15 @@ def test_a_profile_is_the_noise_without_drift_events_or_tones(rng):
 
 
 def test_a_profile_is_saved_beside_a_coil_and_refuses_other_data(model, rng, tmp_path):
-    profile = calibrate_noise([sigedge.Recording(coloured(rng, 5000), 100)])
+    profile = calibrate_noise([sigedge.Recording(coloured(rng, 5000), 100, names=("Bx", "By"))])
     Calibration(noise=profile, coil=calibrate_coil([2.0], [], "nT")).save(tmp_path / "both.json")
     both, noisy = read_calibration(tmp_path / "both.json"), SLOW + coloured(rng, SLOW.size)
     expected = model.denoise(noisy, calibration=Calibration(noise=profile)) / 2
     np.testing.assert_allclose(model.denoise(noisy, calibration=both), expected)
     with pytest.raises(sigedge.SigedgeError, match="has 2 channels, and the data have 1"):
         model.denoise(SLOW, calibration=both)
+    with pytest.raises(sigedge.SigedgeError, match="is of Bx, By, and the data are By, Bx"):
+        model.denoise_recording(sigedge.Recording(noisy, 100, names=("By", "Bx")), calibration=both)
     with pytest.raises(sigedge.SigedgeError, match="measured at 100 Hz"):
         model.denoise(noisy, rate_hz=200, calibration=both)
 
@@ -120,12 +122,12 @@ def test_a_stream_with_a_kept_band_equals_the_whole_and_keeps_its_delay(model, r
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [
-        ("magnetic", {"noise_rms": 0}, "noise_rms"),
+        ("magnetic", {"noise_rms": 0}, "noise_rms is 0. Input should be greater than 0"),
         ("magnetic", {"noise_rms": (1, 2)}, "2 values, and there are 1 channels"),
         ("magnetic", {"keep_hz": (0, 2)}, "needs the sample rate"),
         ("magnetic", {"keep_hz": (3, 2), "rate_hz": 100}, "lower edge first"),
         ("magnetic", {"keep_hz": (60, 70), "rate_hz": 100}, "reach 50 Hz"),
-        ("magnetic", {"keep_hz": 2, "rate_hz": 100}, "keep_hz"),
+        ("magnetic", {"keep_hz": 2, "rate_hz": 100}, "two edges"),
         ("spectrum", {"noise_rms": (1, 2)}, "100 points"),
         ("spectrum", {"keep_hz": (0, 2)}, "for time series"),
     ],
