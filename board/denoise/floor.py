@@ -88,7 +88,7 @@ def unit_of_noise(level: Array, shows: Array, span: Array, noise_rms: Array | No
         is_stated = ~np.isnan(noise_rms) & (span > 0)
         stated = np.minimum(noise_rms / np.where(is_stated, span, 1), 1 / LEAST_FLOOR)
         level, is_noise = np.where(is_stated, stated, level).astype(np.float32), is_noise | is_stated
-    return np.maximum(level, LEAST_FLOOR), (is_noise & (level > LEAST_FLOOR)) * level * span
+    return np.maximum(level, LEAST_FLOOR), np.where(is_noise & (level > LEAST_FLOOR), level * span, 0)
 
 
 def _spectral_floor(rows: Array, colour: NoiseColour, chance: float) -> tuple[Array, Array]:

@@ -12,13 +12,16 @@ MOST_RMS_FLOORS, BLOCK_SAMPLES = 2.0, 128
 
 
 def limited(noise: Array) -> Array:
-    """A graph's [rows, samples], in units of the floor, cut down to what noise could be."""
-    noise = np.minimum(np.maximum(noise, -MOST_SAMPLE_FLOORS), MOST_SAMPLE_FLOORS)
-    starts, sizes, most_energies = _blocks(noise.shape[1])
-    excess = np.add.reduceat(noise * noise, starts, axis=1) / most_energies
-    if excess.max() > 1:
-        noise /= np.repeat(np.sqrt(np.maximum(excess, 1)), sizes, axis=1)
-    return noise
+    """A graph's [rows, samples], in units of the floor, cut down to what noise could be.
+
+    What goes past a limit is signal, so the further it goes, the less of it is removed.
+    """
+    squares, (starts, sizes, most_energies) = noise * noise, _blocks(noise.shape[1])
+    if squares.max() > MOST_SAMPLE_FLOORS**2:
+        noise = noise * (MOST_SAMPLE_FLOORS / np.maximum(np.abs(noise), MOST_SAMPLE_FLOORS)) ** 2
+        squares = np.minimum(squares, MOST_SAMPLE_FLOORS**2)
+    excess = np.add.reduceat(squares, starts, axis=1) / most_energies
+    return noise / np.repeat(np.maximum(excess, 1), sizes, axis=1) if excess.max() > 1 else noise
 
 
 @lru_cache(maxsize=64)

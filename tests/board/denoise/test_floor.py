@@ -3,6 +3,8 @@ import pytest
 from scipy import signal
 
 import sigedge
+from sigedge.board.denoise import spectrum_bands, windows
+from sigedge.board.denoise.colour import WHITE
 
 
 def floor_of(values, name="magnetic"):
@@ -25,6 +27,14 @@ def test_a_record_too_short_to_show_a_floor_needs_the_noise_stated(rng):
     assert np.array_equal(found, noise)
     assert "short" in report.remarks()[0]
     assert model.denoise(noise, noise_rms=1).std() < 0.4
+
+
+@pytest.mark.parametrize("prepare", [windows.prepare, spectrum_bands.prepare])
+@pytest.mark.parametrize("stated", [None, np.ones((1, 1))])
+def test_a_row_of_gaps_gives_training_finite_numbers(prepare, stated):
+    prepared = prepare(np.full((1, 4096), np.nan), WHITE, stated)
+    assert (prepared.noise_level == 0).all()
+    assert all(np.isfinite(one).all() for one in prepared.inputs.values())
 
 
 def test_frequent_events_do_not_raise_it(rng):

@@ -90,16 +90,21 @@ def test_the_error_is_never_over_the_inputs_by_1_db(name, family):
 
 
 class Greedy(Backend):
-    """A graph that calls everything noise, and a million times over."""
+    """A graph that calls everything noise, `gain` times over."""
+
+    def __init__(self, gain):
+        self.gain = gain
 
     def run(self, inputs):
-        return [1e6 * (inputs["window"][:, 3072:3584] if "window" in inputs else inputs["bands"][:, 0] ** 3)]
+        seen = np.diff(inputs["window"][:, 3072:3585]) if "window" in inputs else inputs["bands"][:, 0]
+        return [self.gain * seen]
 
 
 @pytest.mark.parametrize("name", ["magnetic", "spectrum"])
-def test_no_graph_can_remove_more_than_the_floor_allows(name, rng):
-    noisy = 500 * np.sin(np.arange(4096) / 30) + 300 * sticks(rng, 4096, 400) + rng.normal(size=4096)
-    model = make_model(find_bundle(name), lambda graph: Greedy())
+@pytest.mark.parametrize("gain", [0.01, 1, 3, 1e6])
+def test_no_graph_can_remove_more_than_the_floor_allows(name, gain, rng):
+    noisy = 50 * np.sin(np.arange(4096) / 30) + 300 * sticks(rng, 4096, 400) + rng.normal(size=4096)
+    model = make_model(find_bundle(name), lambda graph: Greedy(gain))
     for options, floor in (({}, 1.25), ({"noise_rms": 0.01}, 0.01001)):
         removed = noisy - model.denoise(noisy, **options)
         assert 0 < np.abs(removed).max() <= 6 * floor
