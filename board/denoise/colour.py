@@ -1,7 +1,7 @@
 """The colour of the noise that a model expects. Signals are measured against it, so it looks white."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -47,3 +47,9 @@ class NoiseColour:
 
 
 WHITE = NoiseColour(np.ones(2))
+
+
+@lru_cache(maxsize=64)
+def measured_colour(density: tuple[float, ...]) -> NoiseColour:
+    """One object for each profile, since filter banks are cached by it."""
+    return NoiseColour(np.array(density))

@@ -5,6 +5,7 @@ from functools import cached_property
 import numba
 import numpy as np
 
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.denoise.periodogram import quick_median
 from sigedge.board.denoise.taps import line_extension
 from sigedge.board.denoise.whole_rows import Levels, WholeRowDenoiser
@@ -30,7 +31,7 @@ class FirDenoiser(WholeRowDenoiser):
     def _batch_rows(self, points: int) -> int:
         return max(1, (1 << 16) // points)
 
-    def _denoise_batch(self, raw: Array, out: Array, noise_rms: Array | None) -> Levels:
+    def _denoise_batch(self, raw: Array, out: Array, colour: NoiseColour, noise_rms: Array | None) -> Levels:
         result = np.asarray(out) if out.flags.c_contiguous else np.empty(out.shape)
         for row in _filter_rows(np.ascontiguousarray(raw), self.taps, self._extension, result).tolist():
             known = ~np.isnan(raw[row])

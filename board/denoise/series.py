@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sigedge.board.denoise import format_1, keep, windows
-from sigedge.board.denoise.colour import NoiseColour
+from sigedge.board.denoise.colour import NoiseColour, measured_colour
 from sigedge.board.denoise.denoiser import GRAPH, Denoiser
 from sigedge.board.denoise.limit import limited
 from sigedge.board.denoise.mains import MAX_SAMPLES_PER_CYCLE
@@ -81,7 +81,7 @@ class SeriesDenoiser(Denoiser):
         if not profile:
             return [self.noise_colour] * channels, stated
         profile.check(channels, options.rate_hz)
-        colours = [NoiseColour(np.array(density)) for density in profile.densities]
+        colours = [measured_colour(density) for density in profile.densities]
         return colours, np.array(profile.rms) if stated is None else stated
 
     def _stream(self, channels: int, options: Options, meter: Meter | None) -> SeriesStream:

@@ -1,6 +1,7 @@
 """The runner of neural spectrum denoisers."""
 
 from sigedge.board.denoise import format_1, spectrum_bands
+from sigedge.board.denoise.colour import NoiseColour
 from sigedge.board.denoise.limit import limited
 from sigedge.board.denoise.spectrum_bands import (
     BANDS,
@@ -40,15 +41,18 @@ class SpectrumDenoiser(WholeRowDenoiser):
     def _batch_rows(self, points: int) -> int:
         return max(1, min(_BATCH_SPECTRA, 8192 // points))  # more would leave the CPU's cache
 
-    def _denoise_batch(self, raw: Array, out: Array, noise_rms: Array | None) -> Levels:
-        points, prepared = raw.shape[1], spectrum_bands.prepare(raw, self.noise_colour, noise_rms)
+    def _denoise_batch(self, raw: Array, out: Array, colour: NoiseColour, noise_rms: Array | None) -> Levels:
+        is_format_1 = self.manifest.preset == "edge" and "levels" not in self._input_names
+        # Those graphs have their noise's colour built in.
+        prepared = spectrum_bands.prepare(raw, self.noise_colour if is_format_1 else colour, noise_rms)
+        inputs, points = prepared.inputs, raw.shape[1]
         floor = prepared.noise_level[:, :points]
         out[:] = raw
         if floor.any():
-            out -= floor * limited(self._noise_in_floors(prepared.inputs, points)[:, :points])
+            noise = (
+                format_1.spectrum_noise(self._run_graph, inputs, points)
+                if is_format_1
+                else self._run_graph(inputs)
+            )
+            out -= floor * limited(noise[:, :points])
         return lambda: (floor, prepared.quietest[:, :points])
-
-    def _noise_in_floors(self, inputs: dict[str, Array], points: int) -> Array:
-        if self.manifest.preset == "edge" and "levels" not in self._input_names:
-            return format_1.spectrum_noise(self._run_graph, inputs, points)
-        return self._run_graph(inputs)

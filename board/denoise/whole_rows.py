@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sigedge.board.denoise.colour import NoiseColour, measured_colour
 from sigedge.board.denoise.contract import require_points
 from sigedge.board.denoise.denoiser import Denoiser
 from sigedge.board.denoise.meter import Meter
@@ -81,11 +82,18 @@ class WholeRowDenoiser(Denoiser):
         """How many spectra to process at once."""
 
     @abstractmethod
-    def _denoise_batch(self, raw: Array, out: Array, noise_rms: Array | None) -> Levels:
+    def _denoise_batch(self, raw: Array, out: Array, colour: NoiseColour, noise_rms: Array | None) -> Levels:
         """Fill `out` from float64 [spectra, points], with NaN where `raw` has it."""
 
+    def _colour(self, options: Options) -> NoiseColour:
+        """That of the calibration's noise profile, or else the one that the model was trained for."""
+        profile = options.calibration.spectrometer if options.calibration else None
+        return (
+            measured_colour(profile.noise_density) if profile and profile.noise_density else self.noise_colour
+        )
+
     def _meter(self, rows: int, options: Options, is_stream: bool) -> Meter:
-        return Meter(self.manifest.runner, [self.noise_colour], None, is_stream)
+        return Meter(self.manifest.runner, [self._colour(options)], None, is_stream)
 
     def _denoise_rows(
         self, rows: Array, out: Array, options: Options, progress: Progress, meter: Meter | None
@@ -94,6 +102,7 @@ class WholeRowDenoiser(Denoiser):
         self._check_length(points)
         calibration = options.calibration.for_spectra(points) if options.calibration else None
         noise, batch_rows = options.stated_noise(points, "points"), self._batch_rows(points)
+        colour = self._colour(options)
         if noise is None and calibration:
             noise = calibration.arrays.get("noise")
 
@@ -103,7 +112,7 @@ class WholeRowDenoiser(Denoiser):
             require_bounded(raw, first_row=start)
             raw = calibration.correct(raw) if calibration else raw
             despiked = _despiked(raw) if options.despike else raw
-            levels = self._denoise_batch(despiked, result, noise)
+            levels = self._denoise_batch(despiked, result, colour, noise)
             if noise is not None:
                 result[:] = _taking_no_more_than(noise, despiked, result)
             if not meter:

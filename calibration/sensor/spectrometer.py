@@ -1,11 +1,13 @@
 """Dark and reference scans, saturated and dead pixels, and the noise of each pixel."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from sigedge.calibration.sensor.noise import noise_density
 from sigedge.core.arrays import Array, require_bounded
 from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
@@ -32,6 +34,8 @@ class SpectrometerCalibration(Record):
     quantity: Quantity | None = None
     saturation: float | None = None
     noise: tuple[float, ...] | None = None  # the deviation of each corrected pixel
+    # That noise's power at even steps from 0 to half a cycle a point, with a mean of 1; None for white.
+    noise_density: tuple[float, ...] | None = None
 
     @property
     def unit(self) -> str | None:
@@ -87,8 +91,14 @@ def calibrate_spectrometer(
     )
     if not repeats:
         return calibration
-    noise = noise_profile(calibration.correct(stacked_scans(repeats)[0]))
-    return SpectrometerCalibration(**{**calibration.model_dump(), "noise": noise.tolist()})
+    scans = calibration.correct(stacked_scans(repeats)[0])
+    noise, density = noise_profile(scans), None
+    with suppress(SigedgeError):  # with too few points to measure its spectrum, the noise counts as white
+        measured = noise_density(list(changes_between(scans) / noise))
+        density = (measured / measured.mean()).round(7).tolist()
+    return SpectrometerCalibration(
+        **{**calibration.model_dump(), "noise": noise.tolist(), "noise_density": density}
+    )
 
 
 def noise_profile(scans: Array) -> Array:

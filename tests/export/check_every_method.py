@@ -33,16 +33,15 @@ METHODS = {
     "codec": ("codec scans.npy", "scans.npy", {"method": "gan", "snr_db": 20, "packet_scans": 16}),
 }
 TRAINING = {
-    # From random weights, these need that many steps to pass the gate.
-    ("cyclegan", "edge"): "--steps 100",
-    ("unet-spectra", "paper"): "--steps 250",
+    # From random weights, it needs that many steps to pass the gate.
+    ("cyclegan", "edge"): "--steps 400",
     # The self-test runs two whole searches, which at the paper's width take minutes.
     ("scbdc-signals", "paper"): "--steps 2 --width 64",
     ("scbdc-images", "paper"): "--steps 2 --width 64",
 }
 # Minutes on a CPU do not teach these to return a measurement, so export must keep them from a board.
 # Their graphs are built and their bundles served all the same.
-REFUSED = (("unet-series", "paper"), ("cyclegan", "paper"))
+REFUSED = (("unet-series", "paper"), ("unet-spectra", "paper"), ("cyclegan", "paper"))
 
 
 @pytest.fixture

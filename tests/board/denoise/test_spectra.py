@@ -81,6 +81,14 @@ def test_a_noise_profile_helps_where_noise_varies(model, rng):
     assert informed < 0.85 * blind
 
 
+def test_a_noise_profile_removes_noise_that_the_instrument_has_smoothed(model, rng):
+    truth = 50 * gaussian(800, 400, 60)
+    scans = truth + ndimage.gaussian_filter1d(rng.normal(size=(28, 800)), 2)
+    profile = Calibration(spectrometer=calibrate_spectrometer(repeats=[sigedge.Recording(scans[:20])]))
+    assert np.array_equal(model.denoise(scans[20:]), scans[20:])
+    assert np.std(model.denoise(scans[20:], calibration=profile) - truth) < 0.7 * np.std(scans - truth)
+
+
 def test_the_kernel_equals_scipy_and_the_exported_graph(fixed, rng):
     spectra, taps = rng.normal(size=(3, 300)).cumsum(axis=1), fixed.manifest.settings["taps"]
     found, inner = fixed.denoise(spectra), slice(len(taps) // 2, -(len(taps) // 2))
