@@ -15,7 +15,8 @@ from sigedge.core.arrays import Array
 
 _BAND_BINS = np.array([0, 2, 4, 8, 16, 32])  # the first of each octave
 _MOST_DENSITY = 1.5  # over the usual, in the spectrum of what was removed; plus what chance allows
-_RECENT_VALUES, _RECENT_SPIKES = 1 << 15, 100
+_PIECE_VALUES = 1 << 14  # what a stream remembers, and the most whose working arrays are quick to allocate
+_RECENT_SPIKES = 100
 
 
 class Meter:
@@ -50,7 +51,9 @@ class Meter:
             if self._is_stream:
                 self._remember(planes)
             else:
-                self._total = self._with(self._total, planes, self._added)
+                length, step = planes.shape[self._axis], self._piece_length(planes)
+                for index, piece in enumerate(np.split(planes, range(step, length, step), self._axis)):
+                    self._total = self._with(self._total, piece, self._added + index * step)
             self._added += planes.shape[self._axis]
 
     def report(self) -> Report:
@@ -70,15 +73,20 @@ class Meter:
 
     def _remember(self, planes: Array) -> None:
         recent, length = self._recent, planes.shape[self._axis]
-        width = planes[0].size // length
+        width = planes.shape[3 - self._axis]
         if recent and recent[0].shape[3 - self._axis] != width:  # a stream of spectra may change their length
             recent.clear()
             self._recent_length = 0
-        most = max(_RECENT_VALUES // width, FRAME_SAMPLES if self._is_series else 1)
+        most = self._piece_length(planes)
         recent.append(planes if length <= most else planes.take(range(length - most, length), self._axis))
         self._recent_length += min(length, most)
         while self._recent_length - recent[0].shape[self._axis] >= most:
             self._recent_length -= recent.popleft().shape[self._axis]
+
+    def _piece_length(self, planes: Array) -> int:
+        """The samples or spectra that make about _PIECE_VALUES; for a time series, in whole frames."""
+        unit = FRAME_SAMPLES if self._is_series else 1
+        return unit * max(1, _PIECE_VALUES // (unit * planes.shape[3 - self._axis]))
 
     def _origin(self, first: int) -> Array:
         """The row and sample at which a piece starts, given its first sample or spectrum."""

@@ -106,7 +106,8 @@ class WholeRowDenoiser(Denoiser):
         if noise is None and calibration:
             noise = calibration.arrays.get("noise")
 
-        def finish(start: int) -> Array | None:
+        def finish(start: int) -> Callable[[], Array]:
+            """Denoises a batch, and gives what makes its planes: threads that allocate those run slower."""
             batch = slice(start, start + batch_rows)
             raw, result = np.asarray(rows[batch], dtype=np.float64), out[batch]
             require_bounded(raw, first_row=start)
@@ -115,17 +116,15 @@ class WholeRowDenoiser(Denoiser):
             levels = self._denoise_batch(despiked, result, colour, noise)
             if noise is not None:
                 result[:] = _taking_no_more_than(noise, despiked, result)
-            if not meter:
-                return None
-            return np.array(
+            return lambda: np.array(
                 np.broadcast_arrays(result, raw, despiked - result, *levels(), np.abs(raw - despiked) > 0)
             )
 
         block_rows = batch_rows * max(1, _BLOCK_POINTS // (batch_rows * points))
         for first in range(0, count, block_rows):
             for planes in self.map(finish, range(first, min(count, first + block_rows), batch_rows)):
-                if meter and planes is not None:
-                    meter.add(planes)
+                if meter:
+                    meter.add(planes())
             progress(min(1.0, (first + block_rows) / count), "")
 
     def _check_length(self, points: int) -> None:
