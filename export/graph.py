@@ -58,9 +58,12 @@ def restore_weights(module: nn.Module, graph: bytes) -> None:
     # The exporter stores equal tensors once, and names the twins by Identity nodes.
     twins = [node for node in proto.node if node.op_type == "Identity" and node.input[0] in stored]
     stored.update({node.output[0]: stored[node.input[0]] for node in twins})
-    missing = [name for name, _ in module.named_parameters() if name not in stored]
+    sizes = {name: one.size for name, one in stored.items()}
+    missing = [name for name, one in module.named_parameters() if sizes.get(name) != one.numel()]
     if missing:
-        raise SigedgeError(f"The bundle's graph lacks the weight {missing[0]}. Train from scratch instead.")
+        raise SigedgeError(
+            f"The bundle's graph lacks the weight {missing[0]} at today's size. Train from scratch instead."
+        )
     state = {
         name: torch.tensor(stored[name]).reshape(one.shape)
         for name, one in module.state_dict().items()

@@ -19,7 +19,6 @@ from sigedge.sdk.denoising.subject import subject_of
 from sigedge.sdk.training.datasets import Roles, shared_contract
 from sigedge.sdk.training.loop import Plan, fit
 
-_MOST_PROBED_SAMPLES = 8192
 _LEVEL_SPREAD = 2.5  # the model also learns noise this many times weaker and stronger than the files'
 
 
@@ -37,7 +36,7 @@ def train_cyclegan(
     noisy, _ = subject.excerpts(roles.tracks("noisy"))
     clean, held_out_clean = subject.excerpts(roles.tracks("clean"))
     colour = colour_under_signal(noisy.rows())
-    deviations = np.array([deviation_in(row[:_MOST_PROBED_SAMPLES], colour) for row in noisy.rows()])
+    deviations = np.array([deviation_in(row, colour) for row in noisy.rows()])
     if not deviations.any():
         raise SigedgeError(
             "The --noisy files show no noise floor, so their noise cannot be told from their signal. "

@@ -12,7 +12,8 @@ import numpy as np
 from scipy import ndimage, signal
 
 from sigedge.board.denoise.colour import WHITE, NoiseColour
-from sigedge.board.denoise.floor import Floor, floor_with_gaps
+from sigedge.board.denoise.floor import floor_with_gaps
+from sigedge.board.denoise.windows import WINDOW_SAMPLES, prepare
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.gaps import centred, fill_gaps
@@ -22,20 +23,20 @@ _MOST_ROWS, _MOST_SAMPLES = 512, 1 << 18
 _BANDS_PER_OCTAVE = 3
 _PLATEAU_BANDS = 5
 _FLAT_DB, _CHANCE_DB = 1.2, 16  # the second is the scatter that a band would have from one frame of one bin
-_PROBED_ROWS, _PROBED_SAMPLES = 16, 4096
+_PROBED_ROWS = 16
 _LEAST_PLATEAU_CYCLES = 0.05  # a plateau that ends lower is no filtered white noise, but a signal
 
 
 def deviation_in(row: Array, colour: NoiseColour) -> float:
-    """The floor that noise of that colour shows in [samples], or 0 if it shows none."""
-    floor = _floor_of(row, colour)
-    return float((floor.shows * floor.level).item())
+    """The floor that the board finds in the first window of [samples], or 0 if it finds none."""
+    return float(prepare(_first_windows([row]), colour).noise_level.item())
 
 
-def _floor_of(row: Array, colour: NoiseColour) -> Floor:
-    rows, span, gapped = centred(row[None].astype(np.float64))
-    floor = floor_with_gaps(rows, gapped, colour)
-    return floor._replace(level=floor.level * span[:, 0])
+def _first_windows(rows: Sequence[Array]) -> Array:
+    windows = np.full((len(rows), WINDOW_SAMPLES), np.nan)
+    for window, row in zip(windows, rows, strict=True):
+        window[: row.size] = row[:WINDOW_SAMPLES]
+    return windows
 
 
 def colour_of_noise(rows: Sequence[Array]) -> NoiseColour:
@@ -91,5 +92,5 @@ def _typical_curvature(row: Array) -> float:
 
 def _colour(density: Array, rows: Sequence[Array]) -> NoiseColour:
     colour = NoiseColour(density / density.mean())
-    floors = [_floor_of(row[:_PROBED_SAMPLES], colour) for row in rows[:: 1 + len(rows) // _PROBED_ROWS]]
-    return replace(colour, has_calm=sum(one.is_steady.item() for one in floors) < len(floors) / 2)
+    windows, _, gapped = centred(_first_windows(rows[:: 1 + len(rows) // _PROBED_ROWS]))
+    return replace(colour, has_calm=bool(floor_with_gaps(windows, gapped, colour).is_steady.mean() < 0.5))

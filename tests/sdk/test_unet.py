@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
@@ -76,6 +78,17 @@ def test_every_design_exports_and_comes_back_from_its_bundle(design, simulator):
     )
     np.testing.assert_allclose(TorchBackend(restored).run(inputs)[0], expected, atol=1e-5)
     assert np.isfinite(on_cpu(bundle).denoise(np.random.default_rng(0).normal(size=100))).all()
+
+
+def test_training_goes_on_from_a_bundle_of_format_1_or_says_why_not():
+    folder = Path(__file__).parents[1] / "core" / "format_1"
+    series, other_layout = (find_bundle(folder / f"{name}.sigedge") for name in ("series", "spectrum"))
+    tensors = onnx.load_from_string(series.graph("denoiser")).graph.initializer
+    head = next(onnx.numpy_helper.to_array(one) for one in tensors if one.name == "unet.head.weight")
+    network = Design().continuing(series, "series").build("series", series)
+    assert np.array_equal(network.unet.head.weight.detach().ravel(), head.ravel())
+    with pytest.raises(sigedge.SigedgeError, match="from scratch"):
+        Design().continuing(other_layout, "spectrum").build("spectrum", other_layout)
 
 
 def test_the_paper_preset_has_the_papers_size():

@@ -46,6 +46,13 @@ def test_the_noise_is_found_under_a_signal_with_a_tone(rng, taps):
     )
 
 
+def test_the_noise_is_found_under_mains_hum():
+    noisy, clean = (one.values[0] for one in simulate_survey(mains_hz=50))
+    assert deviation_in(noisy, WHITE) == pytest.approx(
+        np.std(simulate_survey()[0].values[0] - clean), rel=0.1
+    )
+
+
 def test_a_spectrum_without_a_plateau_is_all_signal(rng):
     rows = list(signal.lfilter([1], [1, -0.95], rng.normal(size=(3, 50_000))))
     assert colour_under_signal(rows) is WHITE
