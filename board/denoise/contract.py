@@ -1,14 +1,11 @@
 """Refusing signals that a model was not trained for."""
 
-import math
-
 import numpy as np
 
 from sigedge.core.bundle import Manifest
 from sigedge.core.errors import SigedgeError
+from sigedge.core.rates import rates_differ
 from sigedge.core.recording import Recording
-
-RATE_TOLERANCE = 0.01
 
 
 def require_contract(manifest: Manifest, recording: Recording) -> None:
@@ -25,7 +22,7 @@ def require_contract(manifest: Manifest, recording: Recording) -> None:
 
 def require_rate(manifest: Manifest, rate_hz: float | None) -> None:
     trained_hz = manifest.contract.rate_hz
-    if trained_hz and rate_hz and not math.isclose(rate_hz, trained_hz, rel_tol=RATE_TOLERANCE):
+    if rates_differ(rate_hz, trained_hz):
         raise _mismatch(manifest, f"{trained_hz:g} Hz", f"at {rate_hz:g} Hz", "Resample")
 
 

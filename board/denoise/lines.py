@@ -49,9 +49,8 @@ def _with_skirts(lines: Array, over_median: Array) -> Array:
     """[bins]: `lines`, and the leakage around the strongest, which would otherwise be removed as noise."""
     marks, strengths = lines.ravel(), (lines * over_median).ravel() / _SKIRT_OVER_MEDIAN
     if strengths.max() > 1:
-        reach = min(
-            round(_SKIRT_BINS * strengths.max() ** (1 / 6)), marks.size // 8
-        )  # it falls 18 dB an octave
+        # The leakage falls 18 dB an octave.
+        reach = min(round(_SKIRT_BINS * strengths.max() ** (1 / 6)), marks.size // 8)
         marks = marks | (np.convolve(strengths > 1, np.ones(2 * reach + 1), "same") > 0)
         marks[:_BINS_PER_BLOCK] = False
     return marks

@@ -51,12 +51,12 @@ def prepare(raw: Array, colour: NoiseColour, noise_rms: Array | None = None) -> 
     bands = _split(rows, length, colour)
     bands *= (1 / unit)[:, None]
     gain = 1 / quick_median(unit)[:, None]
-    unevenness, height = unit * gain, frame_means(padded)
+    unevenness, height = unit * gain, _frame_means(padded)
     height -= height.min(axis=-1, keepdims=True)
     # Noise that soars along the axis may be a fixed pattern, so the graph is told of it, unless it is stated.
     is_estimated = True if noise_rms is None else np.isnan(noise_rms).any(axis=-1, keepdims=True)
-    soaring = np.log(frame_means(unevenness)) * is_estimated
-    context = [frame_means(known) - 1, soaring, height, np.log1p(height * gain) / 3]
+    soaring = np.log(_frame_means(unevenness)) * is_estimated
+    context = [_frame_means(known) - 1, soaring, height, np.log1p(height * gain) / 3]
     inputs = {
         "bands": np.clip(bands, -MOST_BAND, MOST_BAND, out=bands),
         "context": np.stack(context, axis=1),
@@ -74,7 +74,7 @@ def band_levels(colour: NoiseColour) -> Array:
     return np.sqrt(np.mean(band_masks(cycles, EDGES) ** 2 * colour.at(cycles), axis=-1))
 
 
-def frame_means(rows: Array) -> Array:
+def _frame_means(rows: Array) -> Array:
     return np.einsum("rfp->rf", rows.reshape(len(rows), -1, FRAME_POINTS)) / FRAME_POINTS
 
 

@@ -42,9 +42,10 @@ class SpectrumStream:
 
     def push(self, spectra: ArrayLike) -> Array:
         rows = as_rows(spectra)
-        finished, self._points = np.empty(rows.shape), rows.shape[1]
+        finished = np.empty(rows.shape)
         if rows.size:
             self._denoise_rows(rows, finished)
+        self._points = rows.shape[1]
         return finished
 
     def flush(self) -> Array:

@@ -1,6 +1,5 @@
 """The level and spectrum of a time-series sensor's noise, from a recording without signal."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,12 +8,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sigedge.core.arrays import Array, require_bounded
 from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
+from sigedge.core.rates import rates_differ
 from sigedge.core.recording import Recording
 
 _LEAST_FRAME_SAMPLES, _MOST_FRAME_SAMPLES = 32, 2048
 _LEAST_FRAMES = 16
 _MOST_FRAMES = 4096
-_RATE_TOLERANCE = 0.01
 _SMOOTHING_SHARE = 0.08  # of each frequency, on either side
 _LOUD_RATIO = 2.5  # a frame with this many times the usual power holds an event
 
@@ -32,7 +31,7 @@ class NoiseProfile(Record):
                 f"The noise profile has {len(self.rms)} channels, and the data have {channels}. "
                 "Measure it on the same channels."
             )
-        if rate_hz and self.rate_hz and not math.isclose(rate_hz, self.rate_hz, rel_tol=_RATE_TOLERANCE):
+        if rates_differ(rate_hz, self.rate_hz):
             raise SigedgeError(
                 f"The noise profile was measured at {self.rate_hz:g} Hz, and the data are at {rate_hz:g} Hz. "
                 "Measure it again at their rate."

@@ -1,5 +1,6 @@
 """From a trained network to its bundle, once the exported graph is shown to score as the network does."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,8 +68,8 @@ def finished_bundle(
         bundle_of(network, subject, design, lesson.colour),
         _scored_examples(lesson.validation, _SCORED_SAMPLES // thrift),
     )
-    trained_db = mean_snr_db(make_model(bundle, lambda graph: TorchBackend(network)), examples)
-    exported_db = mean_snr_db(on_cpu(bundle), examples)
+    trained_db = mean_snr_db(examples, make_model(bundle, lambda graph: TorchBackend(network)).denoise)
+    exported_db = mean_snr_db(examples, on_cpu(bundle).denoise)
     if not abs(trained_db - exported_db) <= _EXPORT_TOLERANCE_DB:
         raise SigedgeError(
             f"The network scores {trained_db:.2f} dB on held-out data, and its graph {exported_db:.2f}. "
@@ -111,5 +112,7 @@ def _delay_costs_db(
         [(clean[:_DELAY_SAMPLES], noisy[:_DELAY_SAMPLES]) for clean, noisy in examples],
     )
     short = [(clean, noisy) for clean, noisy in short if np.isfinite(clean).any()]
-    scores_db = np.array([mean_snr_db(model, short, delay_samples=delay) for delay in delays_samples])
+    scores_db = np.array(
+        [mean_snr_db(short, partial(model.denoise, delay_samples=delay)) for delay in delays_samples]
+    )
     return list(zip(delays_samples, np.maximum(scores_db[-1] - scores_db, 0).round(2).tolist(), strict=True))

@@ -22,8 +22,8 @@ _OURS, _NO_FILTER = "this model", "no filter"
 _TIE_DB = 0.3  # a lead under this is within what other held-out data would change
 
 
-def mean_snr_db(model: Model, examples: Examples, **options: int) -> float:
-    return _mean_snr_db(examples, partial(model.denoise, **options))
+def mean_snr_db(examples: Examples, denoise: Filter) -> float:
+    return float(np.mean([snr_db(clean, denoise(noisy)) for clean, noisy in examples]))
 
 
 def with_verdict(
@@ -48,7 +48,7 @@ def with_verdict(
     filters = {
         name: partial(_across_gaps, apply) for name, apply in classical_filters(_shortest(examples)).items()
     }
-    scores_db = _scores_db(rivals, filters, model, partial(_mean_snr_db, examples))
+    scores_db = _scores_db(rivals, filters, model, partial(mean_snr_db, examples))
     scores = {f"SNR, {name} (dB)": score for name, score in scores_db.items()}
     lines = [f"Scored on {scored_on}."]
     if second_sensor:
@@ -90,10 +90,6 @@ def _scores_db(
     return {**{name: score_db(one) for name, one in rivals.items()}, _OURS: score_db(model.denoise)} | dict(
         [classical]
     )
-
-
-def _mean_snr_db(examples: Examples, denoise: Filter) -> float:
-    return float(np.mean([snr_db(clean, denoise(noisy)) for clean, noisy in examples]))
 
 
 def _shortest(examples: Examples) -> int:

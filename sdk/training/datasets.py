@@ -1,17 +1,16 @@
 """A denoiser's training files: their roles, their agreement with each other, and the validation split."""
 
 import hashlib
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from sigedge.board.denoise.contract import RATE_TOLERANCE
 from sigedge.board.denoise.spectrum_bands import MAX_POINTS, MIN_POINTS
 from sigedge.core.arrays import Array, require_bounded
 from sigedge.core.bundle import Contract
 from sigedge.core.errors import SigedgeError
+from sigedge.core.rates import rates_differ
 from sigedge.core.recording import Recording
 from sigedge.core.spectra import require_same_axis
 
@@ -79,7 +78,7 @@ def _require_twins(clean: Array, noisy: Array, number: int) -> None:
 def shared_contract(recordings: Sequence[Recording]) -> Contract:
     """The rate, unit and axis that the recordings share. Mixed rates or axes are refused."""
     rates = sorted({one.rate_hz for one in recordings if one.rate_hz})
-    if rates and not math.isclose(rates[0], rates[-1], rel_tol=RATE_TOLERANCE):
+    if rates and rates_differ(rates[0], rates[-1]):
         raise SigedgeError(
             f"The files' rates run from {rates[0]:g} to {rates[-1]:g} Hz. Resample them to one rate, "
             "or add --simulate to train a model for any rate."

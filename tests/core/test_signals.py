@@ -1,5 +1,7 @@
 """Metrics, gap filling and simulators, against closed forms and SciPy."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +14,7 @@ from sigedge.core.metrics.accuracy import axis_gains, direction_error_deg, snr_d
 from sigedge.core.metrics.peaks import measure_peaks
 from sigedge.core.metrics.timing import time_calls
 from sigedge.core.simulate.magnetic import dipole_pass, magnetic_field, simulate_survey
-from sigedge.core.simulate.noise import NOISE_KINDS, sensor_noise
+from sigedge.core.simulate.noise import NoiseKind, sensor_noise
 from sigedge.core.simulate.spectra import optical_spectrum
 from sigedge.core.smoothing import moving_mean
 
@@ -79,7 +81,7 @@ def test_simulators_are_finite_and_scaled(rng):
     for length in (32, 33, 1000) * 30:
         assert magnetic_field(rng, length).std() == pytest.approx(1)
         assert np.ptp(optical_spectrum(rng, length)) in (0, pytest.approx(1))
-    for kind in NOISE_KINDS * 10:
+    for kind in get_args(NoiseKind) * 10:
         assert sensor_noise(rng, 20_001, kind).std() == pytest.approx(1, abs=0.1)
 
 

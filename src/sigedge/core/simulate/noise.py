@@ -1,13 +1,12 @@
 """Sensor noise and interference."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
 from sigedge.core.arrays import Array
 
 NoiseKind = Literal["white", "coloured", "heavy-tailed"]
-NOISE_KINDS: tuple[NoiseKind, ...] = get_args(NoiseKind)
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
