@@ -5,12 +5,12 @@ from typing import Any
 
 from sigedge.board.codec import container
 from sigedge.board.deployment.records import BUNDLE_FILE
+from sigedge.board.inputs import read
 from sigedge.board.loading import find_bundle
-from sigedge.board.reading import read
-from sigedge.board.registry import builtin_paths
+from sigedge.board.tasks import builtin_paths
 from sigedge.calibration.sensor.calibration import read_calibration
 from sigedge.core import bundle
-from sigedge.core.recording import describe
+from sigedge.io import describe
 
 Rows = list[tuple[str, str]]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sigedge.board.backends.cpu import CpuBackend
 from sigedge.board.model import Model
-from sigedge.board.registry import builtin_paths, make_model
+from sigedge.board.tasks import builtin_paths, make_model
 from sigedge.core.bundle import Bundle, read_bundle
 from sigedge.core.errors import SigedgeError
 from sigedge.core.storage import PathLike
@@ -16,7 +16,7 @@ def load(model: PathLike, threads: int | None = None) -> Model:
 
     A deployment runs on the backend that its self-test chose; the others run on the CPU in FP32.
     """
-    if threads is not None and (not isinstance(threads, int) or threads < 1):
+    if threads is not None and (type(threads) is not int or threads < 1):
         raise SigedgeError(f"threads is {threads!r}. Give a whole number from 1 up.")
     path, threads = path_of(model), threads or os.cpu_count() or 1
     if path.is_dir():

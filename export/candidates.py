@@ -1,4 +1,4 @@
-"""Making each precision of a bundle, and judging it."""
+"""Making each precision of a bundle, and testing it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ from sigedge.export.precision import half
 from sigedge.export.precision.graphs import for_deployment
 from sigedge.export.precision.int8 import check_coverage
 from sigedge.export.sensitivity import Quantiser
-from sigedge.export.trials.safety import safety_problems
+from sigedge.export.trials import safety_problems_of
 
 ALLOWED_LOSS_DB: dict[Precision, float] = {"fp32": 0.1, "fp16": 0.05, "int8": 0.3}
 # The board may be off a reference by some times the error found here, within limits: (times, least, most).
@@ -49,7 +49,7 @@ class Candidate:
         return Verdict(allowed_loss_db=ALLOWED_LOSS_DB[self.precision], **self.findings)
 
 
-class Judge:
+class PrecisionTester:
     """Holds the precisions of `bundle` to the scores of its trained graphs on held-out data."""
 
     def __init__(
@@ -71,7 +71,7 @@ class Judge:
             candidate.graphs = makers[precision]()
             if not candidate.graphs and precision != "fp32":
                 raise SigedgeError("The model has no layer that may leave FP32.")
-            self._judge(candidate)
+            self._check(candidate)
         except SigedgeError as error:
             candidate.findings["problems"] = (str(error),)
         return candidate
@@ -102,7 +102,7 @@ class Judge:
         )
         return quantiser.graphs(layer for layer in quantiser.layers if layer not in in_float)
 
-    def _judge(self, candidate: Candidate) -> None:
+    def _check(self, candidate: Candidate) -> None:
         precision, findings = candidate.precision, candidate.findings
         allowed = ALLOWED_LOSS_DB[precision]
         if self._target == "jetson":
@@ -113,14 +113,14 @@ class Judge:
         findings["scores_db"] = _lowest_scores_db(self.held_out, forms)
         losses = findings["losses_db"] = losses_db(self.held_out.baseline_db, findings["scores_db"])
         too_low = [
-            f"{name} falls from {self.held_out.baseline_db[name]:.3f} to {findings['scores_db'][name]:.3f} dB"
+            f"{name} falls by {loss:.3f} dB from {self.held_out.baseline[name]}"
             for name, loss in losses.items()
             if loss > allowed
         ]
         if too_low:
             raise SigedgeError(f"On held-out data, {'; '.join(too_low)}. A loss of {allowed} dB is allowed.")
         with model_on(self._bundle, forms[0]) as model:
-            if problems := safety_problems(model):
+            if problems := safety_problems_of(model):
                 raise SigedgeError(" ".join(problems))
         if precision == "int8":
             for name, graph in candidate.graphs.items():

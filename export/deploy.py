@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from sigedge.board.backends.tensorrt.library import find_gpu
-from sigedge.board.deployment.opening import with_settings
 from sigedge.board.deployment.records import BUNDLE_FILE, Deployment, Target, bundle_checksum
 from sigedge.board.deployment.routes import Route, open_route
 from sigedge.board.loading import find_bundle, on_cpu
@@ -15,7 +14,7 @@ from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress, silent
 from sigedge.core.recording import Recording
 from sigedge.core.storage import PathLike, whole_folder
-from sigedge.export.candidates import Candidate, Judge
+from sigedge.export.candidates import Candidate, PrecisionTester
 from sigedge.export.folder import write_installation
 from sigedge.export.selftest import check_budget
 
@@ -51,17 +50,17 @@ def export(
     with whole_folder(output) as folder:
         with on_cpu(bundle) as loaded:
             settings = loaded.budget_settings(budget_ms) if budget_ms else {}
-        bundle = with_settings(bundle, settings)
-        judge = Judge(bundle, target, recordings, calibration)
+        bundle = bundle.with_settings(settings)
+        tester = PrecisionTester(bundle, target, recordings, calibration)
         candidates: list[Candidate] = []
         for one in _PRECISIONS[target] if precision == "auto" else dict.fromkeys(("fp32", precision)):
-            candidate = judge.try_precision(one, _within(progress, *_SPANS[one]))
+            candidate = tester.try_precision(one, _within(progress, *_SPANS[one]))
             if target == "jetson" and candidate.verdict().passed:
                 _build_engines(_with_precisions(bundle, [*candidates[:1], candidate]), candidate, folder)
             if one in ("fp32", precision):
                 _require_passed(candidate)
             candidates.append(candidate)
-            progress(_SPANS[one][1], f"{one} judged")
+            progress(_SPANS[one][1], f"{one} tested")
 
         bundle = _with_precisions(bundle, [one for one in candidates if one.verdict().passed])
         bundle.save(folder / BUNDLE_FILE)
@@ -72,11 +71,12 @@ def export(
             budget_ms=budget_ms,
             budget_settings=settings,
             recordings=len(recordings),
-            baseline_db=judge.held_out.baseline_db,
+            baseline_db=tester.held_out.baseline_db,
+            scores={name: str(score) for name, score in tester.held_out.baseline.items()},
             verdicts={one.precision: one.verdict() for one in candidates},
         )
         deployment.save(folder)
-        write_installation(folder, bundle.manifest, deployment)
+        write_installation(folder, loaded, deployment)
     progress(1.0, "")
     return deployment
 

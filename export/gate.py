@@ -7,11 +7,12 @@ import numpy as np
 from sigedge.board.backends.base import Backend, check_shape
 from sigedge.board.backends.cpu import CpuBackend
 from sigedge.board.model import Model
-from sigedge.board.registry import make_model
+from sigedge.board.tasks import make_model
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle, Graph
+from sigedge.core.metrics.score import Score
 from sigedge.core.recording import Recording
-from sigedge.export.losses import checked_scores_db, losses_db
+from sigedge.export.losses import checked_scores, losses_db, merits_db
 from sigedge.export.precision.graphs import Feed
 from sigedge.export.trials import Part, make_trial
 
@@ -28,15 +29,19 @@ class Gate:
         recorders = {
             name: _Recorder(bundle.graph(name), spec) for name, spec in bundle.manifest.graphs.items()
         }
-        self.baseline_db = self.scores_db(recorders)
+        self.baseline = self._scores(recorders)
+        self.baseline_db = merits_db(self.baseline)
         self.feeds = {name: recorder.feeds for name, recorder in recorders.items()}
 
     def scores_db(self, backends: Backends) -> dict[str, float]:
-        with model_on(self._bundle, backends) as model:
-            return checked_scores_db(self._trial, model)
+        return merits_db(self._scores(backends))
 
     def losses_db(self, backends: Backends) -> dict[str, float]:
         return losses_db(self.baseline_db, self.scores_db(backends))
+
+    def _scores(self, backends: Backends) -> dict[str, Score]:
+        with model_on(self._bundle, backends) as model:
+            return checked_scores(self._trial, model)
 
 
 def model_on(bundle: Bundle, backends: Backends) -> Model:

@@ -4,14 +4,12 @@ import functools
 import math
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 from sigedge.board.backends.tensorrt.library import find_gpu
 from sigedge.board.deployment.host import describe_host
-from sigedge.board.deployment.opening import with_settings
 from sigedge.board.deployment.records import (
     Choice,
     Deployment,
@@ -28,15 +26,13 @@ from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.timing import Latency, time_calls
 from sigedge.core.progress import Progress, silent
 from sigedge.core.storage import PathLike
-from sigedge.export.losses import checked_scores_db, losses_db
-from sigedge.export.trials import make_trial
+from sigedge.export.losses import checked_scores, losses_db, merits_db
+from sigedge.export.trials import Trial, make_trial
 
 # Work that was fitted to the whole budget can still miss it when it is timed again.
 _BUDGET_SHARES = (1.0, 0.75, 0.5)
 # A smaller lead over the CPU in FP32 is noise, and not worth a GPU or a lower precision.
 _TIE = 0.03
-# A step this slow, such as the published search, is timed once: ten more would take many minutes.
-_SLOW_CALL_MS = 10_000
 
 
 def selftest(
@@ -74,9 +70,8 @@ def selftest(
                 models[route] = model
         progress(len(routes) / (len(routes) + 1), "timing")
         calls = {route: model.usual_call() for route, model in models.items()}
-        untimed = [route for route in models if results[route].latency is None]
-        latencies = time_calls({str(route): calls[route][1] for route in untimed}, seconds=seconds)
-        for route in untimed:
+        latencies = time_calls({str(route): calls[route][1] for route in models}, seconds=seconds)
+        for route in models:
             results[route] = results[route].model_copy(update={"latency": latencies[str(route)]})
         ranked = sorted(results.values(), key=lambda one: _rank(one, deployment, budget_ms))
         choice = _choose(ranked[0], models, folder, budget_ms, seconds)
@@ -123,14 +118,14 @@ def _simulated_trial(bundle: Bundle) -> Callable[[Model], dict[str, float]]:
     """What a model loses on simulated signals against this machine's CPU in FP32. Set up on first use."""
 
     @functools.cache
-    def prepared() -> tuple[Callable[[Model], dict[str, float]], dict[str, float]]:
+    def prepared() -> tuple[Trial, dict[str, float]]:
         trial = make_trial(bundle, (), "held_out")
         with on_cpu(bundle) as model:
-            return trial, checked_scores_db(trial, model)
+            return trial, merits_db(checked_scores(trial, model))
 
     def losses_of(model: Model) -> dict[str, float]:
         trial, baseline_db = prepared()
-        return losses_db(baseline_db, checked_scores_db(trial, model))
+        return losses_db(baseline_db, merits_db(checked_scores(trial, model)))
 
     return losses_of
 
@@ -140,7 +135,6 @@ def _check(
 ) -> RouteResult:
     try:
         error = check_references(model, verdict.tolerances)
-        latency = _latency_if_slow(model.usual_call()[1])
         # Export could only imitate this machine's FP16 and INT8, and a reference is too blunt for 0.05 dB.
         losses = simulated_losses_db(model) if verdict.simulated_losses_db else {}
         for name, expected in verdict.simulated_losses_db.items():
@@ -149,16 +143,7 @@ def _check(
                 raise SigedgeError(f"{name} loses {losses[name]:.3f} dB here, and {allowed:.3f} is allowed.")
     except SigedgeError as failure:
         return RouteResult(route=route, status="failed", reason=str(failure))
-    return RouteResult(route=route, status="passed", reference_error=error, latency=latency)
-
-
-def _latency_if_slow(call: Callable[[], object]) -> Latency | None:
-    for _ in range(2):  # the first may compile
-        started_s = time.perf_counter()
-        call()
-        if (call_ms := 1e3 * (time.perf_counter() - started_s)) < _SLOW_CALL_MS:
-            return None
-    return Latency(p50_ms=call_ms, p99_ms=call_ms, max_ms=call_ms, calls=1)
+    return RouteResult(route=route, status="passed", reference_error=error)
 
 
 def _rank(result: RouteResult, deployment: Deployment, budget_ms: float | None) -> tuple[float, ...]:
@@ -183,7 +168,7 @@ def _choose(
     for share in _BUDGET_SHARES:
         if budget_ms is None or not (settings := model.budget_settings(share * budget_ms)):
             break
-        with open_route(with_settings(model.bundle, settings), best.route, folder) as fitted:
+        with open_route(model.bundle.with_settings(settings), best.route, folder) as fitted:
             latency = time_calls({"fitted": fitted.usual_call()[1]}, seconds=seconds)["fitted"]
         if not _is_late(latency, budget_ms):
             break

@@ -1,11 +1,10 @@
 """The running sigedge as a wheel. It is on no index, and its source may be long gone."""
 
-import base64
-import hashlib
-import os
 import zipfile
 from importlib import metadata, resources
 from pathlib import Path
+
+from wheel.wheelfile import WheelFile
 
 from sigedge.core.errors import SigedgeError
 
@@ -31,27 +30,20 @@ def write_wheel(folder: Path) -> Path:
         "entry_points.txt": f"[console_scripts]\n{scripts}",
     }
     members = _package_files() | {f"{name}.dist-info/{file}": text.encode() for file, text in texts.items()}
-    record = f"{name}.dist-info/RECORD"
-    listed = "".join(
-        f"{file},sha256={_digest(content)},{len(content)}\n" for file, content in members.items()
-    )
-    members[record] = f"{listed}{record},,\n".encode()
-
     path = folder / f"{name}-py3-none-any.whl"
-    with zipfile.ZipFile(path, "w") as archive:  # not deflated: its bulk, the built-ins, already is
+    with WheelFile(path, "w", zipfile.ZIP_STORED) as archive:  # its bulk, the built-ins, is deflated already
         for file, content in members.items():
-            archive.writestr(zipfile.ZipInfo(file), content)
+            archive.writestr(file, content)
     return path
 
 
 def _package_files() -> dict[str, bytes]:
+    """Only the listed files are read: an editable checkout may hold a user's own beside them."""
     root = Path(str(resources.files("sigedge")))
-    paths = []
-    for parent, folders, names in os.walk(root, followlinks=True):  # in a checkout, the parts are links
-        folders[:] = [one for one in folders if not one.startswith((".", "__pycache__"))]
-        paths += [Path(parent, one) for one in names if not one.startswith(".")]
-    return {path.relative_to(root.parent).as_posix(): path.read_bytes() for path in sorted(paths)}
-
-
-def _digest(content: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
+    names = (root / "export" / "wheel_contents.txt").read_text(encoding="utf-8").split()
+    try:
+        return {f"sigedge/{name}": (root / name).read_bytes() for name in names}
+    except OSError as error:
+        raise SigedgeError(
+            f"Cannot read {error.filename}: {error.strerror}. Install sigedge again."
+        ) from error

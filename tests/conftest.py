@@ -42,4 +42,4 @@ def cli(tmp_path, monkeypatch):
 def brief_scoring(monkeypatch):
     """Fewer held-out examples, whose scoring would take longer than a test's few steps of training."""
     monkeypatch.setattr("sigedge.sdk.denoising.bundling._SCORED_SAMPLES", 12_000)
-    monkeypatch.setattr("sigedge.sdk.denoising.course._VALIDATION_BATCHES", 3)
+    monkeypatch.setattr("sigedge.sdk.denoising.trainer._VALIDATION_BATCHES", 3)

@@ -13,7 +13,7 @@ import sigedge
 from sigedge.board.daemon.config import MonitorSettings, PipelineSettings
 from sigedge.board.daemon.sinks import sink_class
 from sigedge.board.daemon.sinks.base import Sink
-from sigedge.board.daemon.sources import Source, source_class
+from sigedge.board.devices import Source, source_class
 from sigedge.cli.main import main
 
 ROOT = Path(__file__).parents[1]

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import gmean
 
-from sigedge.benchmarks.codec.sizes import Preview, classical_bytes, measure_preview
+from sigedge.benchmarks.compression import classical_bytes, packet_bytes
 from sigedge.benchmarks.papers.finding import Finding, Outcome
-from sigedge.board.codec.exact import code_step, typical_value
+from sigedge.board.codec.decoding import decompress
+from sigedge.board.codec.prediction.lossless import code_step, typical_value
 from sigedge.board.loading import find_bundle, on_cpu
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle
 from sigedge.core.errors import SigedgeError
+from sigedge.core.metrics.echoes import WaveformScores, waveform_scores
 from sigedge.core.recording import Recording
 from sigedge.core.simulate.ultrasound import ultrasound_scans
 from sigedge.sdk.codec.dataset import usable_scans
@@ -22,6 +25,11 @@ from sigedge.sdk.training.loop import Plan
 _METHOD = "GAN codec"
 _TEST_SAMPLES = 1 << 17  # of each recording
 _MIN_SCANS = 4
+
+
+class Preview(NamedTuple):
+    size_bytes: int  # without the decoder
+    scores: WaveformScores
 
 
 def findings(plan: Plan, recordings: Sequence[Recording] = ()) -> list[Finding]:
@@ -97,7 +105,11 @@ def _split(scans: Array) -> tuple[Array, Array]:
 
 def _previews(bundle: Bundle, tests: Sequence[Array]) -> list[Preview]:
     with on_cpu(bundle) as gan:
-        return [measure_preview(gan, scans) for scans in tests]
+        archives = [(scans, gan.compress(scans, method="gan", preview=True)) for scans in tests]
+    return [
+        Preview(packet_bytes(packed), waveform_scores(scans, decompress(packed)))
+        for scans, packed in archives
+    ]
 
 
 def _rounded_to(scans: Array, snr_db: float) -> Array:

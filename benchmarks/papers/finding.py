@@ -1,6 +1,7 @@
 """One claim of a paper, beside what each preset measured."""
 
-from sigedge.core.bundle import Manifest, Record
+from sigedge.core.bundle import Manifest
+from sigedge.core.records import Record
 
 
 class Outcome(Record):

@@ -22,6 +22,7 @@ from sigedge.sdk.training.loop import Plan
 OURS, NEURAL = "sigmoid-LMS", "the built-in spectrum model"
 _ONE_SIDED, _TWO_SIDED = "standard LMS, on past points only", "standard LMS, on the same two-sided taps"
 _SAVITZKY_GOLAY, _SOFT, _HARD = "Savitzky-Golay 3/1", "sym8 soft threshold", "sym8 hard threshold"
+_LEAST_SQUARES = "the least-squares filter of its length, which no fixed filter can beat"
 _CLAIMED_PERCENT = {_ONE_SIDED: 59.6, _TWO_SIDED: 59.6, _SAVITZKY_GOLAY: 63.1, _SOFT: 53.6, _HARD: 57.8}
 _LMS_RATES = (0.003, 0.01, 0.03, 0.1)
 _LMS_COPIES = 24
@@ -75,7 +76,7 @@ def paper_experiment(spectra: Array, seed: int = 0) -> tuple[dict[str, float], B
         _SAVITZKY_GOLAY: error(savitzky_golay(noisy, 3, 1)[:, inner]),
         _SOFT: error(wavelet_threshold(noisy)[:, inner]),
         _HARD: error(wavelet_threshold(noisy, mode="hard")[:, inner]),
-        "least squares, same length": error(windows @ least_squares),
+        _LEAST_SQUARES: error(windows @ least_squares),
         NEURAL: error(load("spectrum").denoise(noisy)[:, inner]),
     }, bundle
 

@@ -1,18 +1,22 @@
 """The claims of SCBDC's paper, on our own characters, occlusions and filters: its own are not public."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
+from sigedge.benchmarks.mixtures import RESTARTS, GlyphMixtures, with_restarts
 from sigedge.benchmarks.papers.finding import Finding, Outcome
-from sigedge.benchmarks.separation_search import PUBLISHED_PSNR_DB, RESTARTS, GlyphMixtures
 from sigedge.board.loading import load, on_cpu
 from sigedge.board.separate.search import SEARCH_STEPS, TRIAL_STEPS
+from sigedge.core.arrays import Array
+from sigedge.core.metrics.separation import even_split, psnr_db
 from sigedge.sdk.scbdc.dcgan import PAPER_STEPS, PAPER_WIDTH
 from sigedge.sdk.scbdc.recipes import simulated_kinds
 from sigedge.sdk.scbdc.training import train_separator
 from sigedge.sdk.training.loop import Plan
 
 _METHOD = "SCBDC"
+_PUBLISHED_PSNR_DB = 10.4
 _SMALL_WIDTH = 64
 _PAPER_MINUTES = 330  # what the paper's prior takes on one core
 _SEARCH_STEPS_PER_TRAINING_STEP = 45  # of a mixture of four and one of two, in equal time
@@ -46,10 +50,11 @@ def findings(plan: Plan) -> list[Finding]:
     effort = _Effort.matching(trained_steps)
     four, two = GlyphMixtures(effort.mixtures, 4), GlyphMixtures(effort.mixtures, 2)
     with on_cpu(bundle, plan.threads or 1) as prior, load("hanzi", plan.threads) as edge:
-        paper_db = {
-            case: case.by_search(prior, effort.restarts, effort.steps).psnr_db for case in (four, two)
-        }
-        edge_db = {case: case.by_model(edge).psnr_db for case in (four, two)}
+        searcher = with_restarts(prior, effort.restarts)
+        paper_db, edge_db = (
+            {one: psnr_db(one.sources, separate(one.mixed, one.count).sources) for one in (four, two)}
+            for separate in (partial(searcher.separate, refine_steps=effort.steps), edge.separate)
+        )
 
     scored = f"mixtures: {effort.mixtures}"
     paper_size = (
@@ -58,7 +63,10 @@ def findings(plan: Plan) -> list[Finding]:
     )
     in_full = width == PAPER_WIDTH and trained_steps >= PAPER_STEPS
 
-    def finding(measure: str, claimed: float | None, case: GlyphMixtures, peer_db: float = 0) -> Finding:
+    def finding(
+        measure: str, claimed: float | None, case: GlyphMixtures, peer: Array | None = None
+    ) -> Finding:
+        peer_db = 0 if peer is None else psnr_db(case.sources, peer)
         return Finding(
             method=_METHOD,
             measure=measure,
@@ -69,10 +77,10 @@ def findings(plan: Plan) -> list[Finding]:
 
     even = "Lead over an even split of the mixture (our floor, not the paper's claim)"
     return [
-        finding("PSNR of four sources, dB", PUBLISHED_PSNR_DB, four),
-        finding("Lead over NMF for two sources, dB", None, two, two.by_nmf().psnr_db),
-        finding(f"{even} for four sources, dB", None, four, four.by_even_split().psnr_db),
-        finding(f"{even} for two sources, dB", None, two, two.by_even_split().psnr_db),
+        finding("PSNR of four sources, dB", _PUBLISHED_PSNR_DB, four),
+        finding("Lead over NMF for two sources, dB", None, two, two.by_nmf()),
+        finding(f"{even} for four sources, dB", None, four, even_split(four.mixed, 4)),
+        finding(f"{even} for two sources, dB", None, two, even_split(two.mixed, 2)),
     ]
 
 

@@ -19,22 +19,22 @@ from sigedge.core.metrics.accuracy import snr_db
 from sigedge.core.recording import Recording
 from sigedge.core.simulate.magnetic import magnetic_field
 from sigedge.sdk.denoising.bundling import bundle_of
-from sigedge.sdk.denoising.course import PAPER_RATE, PAPER_ROWS, Feed, PaperCourse
 from sigedge.sdk.denoising.design import Design
 from sigedge.sdk.denoising.excerpts import Excerpts
-from sigedge.sdk.denoising.subject import SUBJECTS
+from sigedge.sdk.denoising.modality import MODALITIES
+from sigedge.sdk.denoising.trainer import PAPER_RATE, PAPER_ROWS, BatchSampler, PaperTrainer
 from sigedge.sdk.training.datasets import Roles
 from sigedge.sdk.training.loop import Plan, fit
 from sigedge.sdk.unet.activations import ACTIVATIONS
 
-_METHOD, _SUBJECT = "APSTF U-Net", SUBJECTS["magnetic"]
+_METHOD, _MODALITY = "APSTF U-Net", MODALITIES["magnetic"]
 _EDGE_WIDTHS = (8, 16, 24, 32, 48)  # about as many weights as the edge preset has
 _EDGE_WIDTH_ROWS = 16
 _TRAINING_SNRS_DB, _TEST_SNR_DB = (-5, 5), -5
 _TEST_EXCERPTS, _LEAST_SAMPLES = 48, 5 * 1024
 _CLAIMED_OVER_RELU_DB, _LEAST_CLAIMED_DB = 2.65, 2.0
 
-CleanSource = Callable[[np.random.Generator], Array]
+CleanDrawer = Callable[[np.random.Generator], Array]
 
 
 def findings(plan: Plan, recordings: Sequence[Recording] = ()) -> list[Finding]:
@@ -49,7 +49,9 @@ def findings(plan: Plan, recordings: Sequence[Recording] = ()) -> list[Finding]:
 
     def trained(design: Design, plan: Plan, on_output: bool = False) -> Model:
         rows = _EDGE_WIDTH_ROWS if design.widths else PAPER_ROWS
-        return _train(design, Feed(_SUBJECT.draw_batch, rows, sources[0], sources[1], WHITE), plan, on_output)
+        return _train(
+            design, BatchSampler(_MODALITY.draw_batch, rows, sources[0], sources[1], WHITE), plan, on_output
+        )
 
     wavelet_db = float(
         np.mean([best_wavelet_snr_db(clean, without_gaps((clean + noise)[None])) for clean, noise in cases])
@@ -79,10 +81,10 @@ def findings(plan: Plan, recordings: Sequence[Recording] = ()) -> list[Finding]:
     return found
 
 
-def clean_parts(recordings: Sequence[Recording]) -> list[CleanSource]:
+def clean_parts(recordings: Sequence[Recording]) -> list[CleanDrawer]:
     """Clean signals for training, validation and the test."""
     if not recordings:
-        return 3 * [lambda rng: magnetic_field(rng, _SUBJECT.example_samples)]
+        return 3 * [lambda rng: magnetic_field(rng, _MODALITY.example_samples)]
     if min(one.values.shape[1] for one in recordings) < _LEAST_SAMPLES:
         raise SigedgeError(
             f"A time series for --papers needs {_LEAST_SAMPLES:,} samples. Leave out short ones."
@@ -90,24 +92,24 @@ def clean_parts(recordings: Sequence[Recording]) -> list[CleanSource]:
     # Not the ends, where a sensor often rests.
     fifths = [np.array_split(track, 5, axis=-1) for track in Roles(recordings).tracks("clean")]
     parts = [
-        Excerpts([one[index] for one in fifths for index in chosen], _SUBJECT.example_samples)
+        Excerpts([one[index] for one in fifths for index in chosen], _MODALITY.example_samples)
         for chosen in ((0, 1, 4), (3,), (2,))
     ]
     return [partial(lambda excerpts, rng: excerpts(rng)[0], part) for part in parts]
 
 
-def _in_noise(draw: CleanSource, snrs_db: tuple[int, int], rng: np.random.Generator) -> tuple[Array, Array]:
+def _in_noise(draw: CleanDrawer, snrs_db: tuple[int, int], rng: np.random.Generator) -> tuple[Array, Array]:
     clean = draw(rng)
     return clean, np.nanstd(clean) * 10 ** (-rng.uniform(*snrs_db) / 20) * rng.standard_normal(clean.size)
 
 
-def _train(design: Design, feed: Feed, plan: Plan, on_output: bool) -> Model:
-    def build_course() -> PaperCourse:
-        network = design.build(_SUBJECT.runner)
+def _train(design: Design, sampler: BatchSampler, plan: Plan, on_output: bool) -> Model:
+    def build_trainer() -> PaperTrainer:
+        network = design.build(_MODALITY.runner)
         if on_output:  # as the paper's baseline seems to have it: its output lost the negative half
             nn.init.zeros_(network.unet.head.bias)  # or the unit may be dead from the start
             network.unet.head = nn.Sequential(network.unet.head, nn.ReLU())
-        return PaperCourse(network, feed, PAPER_RATE)
+        return PaperTrainer(network, sampler, PAPER_RATE)
 
-    course, account = fit(build_course, plan)
-    return on_cpu(bundle_of(course.network, _SUBJECT, design).updated(training=account))
+    trainer, account = fit(build_trainer, plan)
+    return on_cpu(bundle_of(trainer.network, _MODALITY, design).updated(training=account))

@@ -4,17 +4,16 @@ import platform
 from collections.abc import Sequence
 from importlib import metadata
 
-from sigedge.benchmarks.contents import holding
+from sigedge.benchmarks.comparison import OURS, compare
 from sigedge.benchmarks.reports.charts import accuracy_latency_figure
-from sigedge.benchmarks.reports.contests import hold_contest
 from sigedge.benchmarks.reports.probe import probe
 from sigedge.benchmarks.reports.problems import missed_budgets, regressions
 from sigedge.benchmarks.reports.records import Costs, ModelReport, Report, RouteReport
-from sigedge.board.deployment.choices import load_route, routes_of
 from sigedge.board.deployment.host import describe_host
+from sigedge.board.deployment.opening import load_route, routes_of
 from sigedge.board.loading import load
 from sigedge.board.model import Model
-from sigedge.board.registry import builtin_paths
+from sigedge.board.tasks import builtin_paths
 from sigedge.core.errors import SigedgeError
 from sigedge.core.figures import png_bytes
 from sigedge.core.progress import Progress, silent
@@ -41,7 +40,7 @@ def bench(
     for done, name in enumerate(names):
         progress(done / len(names), name)
         with load(name, threads=1) as model:
-            suited = recordings if models else _suited(model, recordings)
+            suited = [one for one in recordings if models or model.suits(one)]
             report, drawn = _measure(name, model, suited, budget_ms, seconds)
         reports.append(report)
         pictures.append(drawn)
@@ -57,22 +56,16 @@ def bench(
     ), pictures
 
 
-def _suited(model: Model, recordings: Sequence[Recording]) -> list[Recording]:
-    """What a built-in is scored on, where the user has named no model."""
-    if model.manifest.task == "denoise":
-        return holding("series" if model.manifest.runner == "series" else "spectra", recordings)
-    return holding("scans", recordings) if model.manifest.task == "compress" else []
-
-
 def _measure(
     name: str, model: Model, recordings: Sequence[Recording], budget_ms: float | None, seconds: float
 ) -> tuple[ModelReport, Pictures]:
-    contest = hold_contest(model, recordings)
-    routes, notes = [], [*contest.notes, *filter(None, [model.fallback])]
+    comparison = compare(model, recordings)
+    score_name = next(iter(comparison.figures[OURS]))
+    routes, notes = [], [*comparison.notes, *filter(None, [model.fallback])]
     for route in sorted(routes_of(name), key=lambda one: str(one) != model.runs_on):
         try:
             with load_route(name, route) as routed:
-                score = contest.score(routed)
+                score = comparison.score(routed)
         except SigedgeError as error:
             notes.append(f"{route} was not measured. {error}")
         else:
@@ -80,17 +73,18 @@ def _measure(
                 RouteReport(route=str(route), costs=Costs(**probe(name, route, seconds)), score=score)
             )
     points = {f"this model, {one.route}": (one.costs.latency.p50_ms, one.score) for one in routes}
-    points |= {peer: (ms, contest.figures[peer][contest.score_name]) for peer, ms in contest.peers_ms.items()}
-    charts = [accuracy_latency_figure(points, contest.score_name, budget_ms)] if len(points) > 1 else []
+    points |= {peer: (ms, comparison.figures[peer][score_name]) for peer, ms in comparison.peers_ms.items()}
+    charts = [accuracy_latency_figure(points, score_name, budget_ms)] if len(points) > 1 else []
     report = ModelReport(
         name=model.manifest.name,
         task=model.manifest.task,
         timed_call=model.usual_call()[0],
-        data=contest.data,
-        score_name=contest.score_name,
+        data=comparison.data.format("your data" if recordings else "simulated data"),
+        score_name=score_name,
+        higher_is_better=comparison.higher_is_better,
         routes=tuple(routes),
-        figures=contest.figures,
-        peers_ms=contest.peers_ms,
+        figures=comparison.figures,
+        peers_ms=comparison.peers_ms,
         notes=tuple(notes),
     )
-    return report, [png_bytes(figure) for figure in (*contest.pictures, *charts)]
+    return report, [png_bytes(figure) for figure in (*comparison.pictures, *charts)]

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
-from sigedge.benchmarks.denoising import OURS
+from sigedge.benchmarks.comparison import OURS
 from sigedge.benchmarks.papers.finding import Outcome
 from sigedge.benchmarks.reports.records import ModelReport, Report, RouteReport
 from sigedge.benchmarks.tables import figures_table, number_text
 from sigedge.core.storage import PathLike, whole_file
-from sigedge.core.tables import Table
+from sigedge.core.tables import TextTable
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2530 }
@@ -29,7 +29,7 @@ _PAPERS = (
 )
 
 
-def costs_table(report: Report) -> Table:
+def costs_table(report: Report) -> TextTable:
     rows = {f"{model.name}, {one.route}": _costs(one) for model in report.models for one in model.routes}
     return figures_table(rows, "model and route")
 
@@ -49,7 +49,7 @@ def _costs(route: RouteReport) -> dict[str, float]:
     return {name: value for name, value in figures.items() if value is not None}
 
 
-def papers_table(report: Report) -> Table:
+def papers_table(report: Report) -> TextTable:
     def cells(outcome: Outcome | None) -> tuple[str, str]:
         return (number_text(outcome.value), outcome.training) if outcome else ("", "")
 
@@ -63,7 +63,7 @@ def papers_table(report: Report) -> Table:
     return ["method", "measure", "claimed", "paper", "edge", "the claim", "paper got", "edge got"], rows
 
 
-def brief_papers_table(report: Report) -> Table:
+def brief_papers_table(report: Report) -> TextTable:
     """For a terminal: without the training, and with the long column last."""
     header, rows = papers_table(report)
     header, *rows = ([method, *rest[:4], measure] for method, measure, *rest in (header, *rows))
@@ -94,7 +94,7 @@ def write_report(report: Report, pictures: Sequence[Sequence[bytes]], folder: Pa
 
 def _section(model: ModelReport, pictures: Sequence[bytes]) -> str:
     scores = {method: figures[model.score_name] for method, figures in model.figures.items()}
-    best = max(scores, key=scores.__getitem__)
+    best = (max if model.higher_is_better else min)(scores, key=scores.__getitem__)
     standing = (
         "" if best == OURS else f" <strong>The best score is not the model's, but: {escape(best)}.</strong>"
     )
@@ -105,7 +105,7 @@ def _section(model: ModelReport, pictures: Sequence[bytes]) -> str:
     return heading + _table(figures_table(model.figures)) + "".join(images)
 
 
-def _table(table: Table, style: str = "figures") -> str:
+def _table(table: TextTable, style: str = "figures") -> str:
     header, rows = table
     lines = [("th", header), *(("td", row) for row in rows)]
     cells = ("".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in line) for tag, line in lines)

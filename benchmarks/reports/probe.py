@@ -6,24 +6,21 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sigedge.board.daemon.monitor.sensors import powers_w
-from sigedge.board.deployment.choices import load_route
+from sigedge.board.deployment.opening import load_route
 from sigedge.board.deployment.routes import Route
-from sigedge.board.model import Model
 from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.timing import time_calls
-from sigedge.core.simulate.ultrasound import ultrasound_scans
 
 _POWER_INTERVAL_S = 0.05
-_BULK_SAMPLES = 1 << 17
-_BULK_MIXTURES = 16
 
 
 def probe(model: str, route: Route, seconds: float) -> dict[str, Any]:
@@ -57,20 +54,6 @@ def power_readings_w(root: Path = Path("/")) -> Iterator[list[float]]:
         sampler.join()
 
 
-def _bulk_call(model: Model) -> tuple[int, Callable[[], object]]:
-    """A job large enough to hide the cost of a call, and its samples."""
-    rng, manifest = np.random.default_rng(0), model.manifest
-    if manifest.task == "compress":
-        scans = ultrasound_scans(rng, 256, 1024)
-        return scans.size, lambda: model.compress(scans)
-    if manifest.task == "separate":
-        mixtures = rng.random((_BULK_MIXTURES, *manifest.settings["shape"]))
-        return mixtures.size, lambda: model.separate(mixtures)
-    points = _BULK_SAMPLES if manifest.runner == "series" else manifest.contract.points_or(2048)
-    rows = rng.standard_normal((_BULK_SAMPLES // points, points))
-    return rows.size, lambda: model.denoise(rows)
-
-
 def _peak_memory_mb() -> float | None:
     # getrusage would count the parent's peak, which a child inherits.
     status = Path("/proc/self/status")
@@ -85,11 +68,12 @@ def _measure(model: str, route: str, seconds: str) -> None:
         print("first result", flush=True)
         with power_readings_w() as power_w:
             latency = time_calls({"call": call}, seconds=float(seconds))["call"]
-        samples, bulk = _bulk_call(loaded)
+        example = loaded.example()
+        bulk = partial(getattr(loaded, loaded.manifest.task), example)
         bulk_ms = time_calls({"bulk": bulk}, seconds=float(seconds) / 4)["bulk"].p50_ms
     costs = {
         "latency": latency.model_dump(),
-        "million_samples_per_s": samples / bulk_ms / 1e3,
+        "million_samples_per_s": example.size / bulk_ms / 1e3,
         "peak_memory_mb": _peak_memory_mb(),
         "energy_mj": float(np.mean(power_w)) * latency.p50_ms if power_w else None,
     }

@@ -7,9 +7,9 @@ from typing import Literal
 from sigedge.benchmarks.papers.finding import Finding
 from sigedge.benchmarks.tables import Figures
 from sigedge.board.deployment.host import Host
-from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.timing import Latency
+from sigedge.core.records import Record
 from sigedge.core.storage import PathLike
 
 
@@ -34,7 +34,8 @@ class ModelReport(Record):
     task: str
     timed_call: str
     data: str
-    score_name: str  # a key of each of `figures`; higher is better
+    score_name: str  # a key of each of `figures`
+    higher_is_better: bool = True
     routes: tuple[RouteReport, ...]  # the first is the one that `load` takes
     figures: Figures
     peers_ms: dict[str, float]  # for the same call

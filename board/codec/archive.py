@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from sigedge.board.codec.container import MAGIC, Kind, PacketHead, Record, find_records
-from sigedge.board.codec.network import CarriedDecoder
-from sigedge.board.codec.packet import decode_packet, describe_packet
-from sigedge.board.codec.quality import Quality
-from sigedge.board.codec.wire import MalformedError
+from sigedge.board.codec.container import MAGIC, ArchiveRecord, PacketHead, RecordKind, find_records
+from sigedge.board.codec.gan.decoder import CarriedDecoder
+from sigedge.board.codec.packets.payload import decode_packet, describe_packet
+from sigedge.board.codec.packets.quality import Quality
+from sigedge.board.codec.primitives.wire import MalformedError
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 
@@ -19,7 +19,7 @@ _LOSSES_NAMED = 8
 
 @dataclass(frozen=True)
 class Packet:
-    record: Record
+    record: ArchiveRecord
     scans: range  # counted from the archive's first
 
 
@@ -55,7 +55,7 @@ class Archive:
         self.records = list(find_records(data, skim))
         heads = []
         for record in self.records:
-            if record.kind == Kind.PACKET:
+            if record.kind == RecordKind.PACKET:
                 with suppress(MalformedError):  # its scans then count as lost
                     heads.append((record, PacketHead.from_bytes(record.head)))
         if not heads:
@@ -76,13 +76,13 @@ class Archive:
     @cached_property
     def decoders(self) -> dict[bytes, CarriedDecoder]:
         found = {}
-        for payload in self.sound_payloads(Kind.DECODER):
+        for payload in self.sound_payloads(RecordKind.DECODER):
             with suppress(MalformedError):
                 decoder = CarriedDecoder(payload)
                 found[decoder.name] = decoder
         return found
 
-    def sound_payloads(self, kind: Kind) -> list[memoryview]:
+    def sound_payloads(self, kind: RecordKind) -> list[memoryview]:
         payloads = []
         for record in self.records:
             if record.kind == kind:
@@ -120,7 +120,7 @@ class Archive:
     def _loss(packet: Packet, error: MalformedError) -> Loss:
         return Loss(packet.scans, f"the packet at byte {packet.record.span.start:,}: {error}")
 
-    def _add(self, record: Record, head: PacketHead) -> None:
+    def _add(self, record: ArchiveRecord, head: PacketHead) -> None:
         scans = range(head.scans.start - self.first_scan, head.scans.stop - self.first_scan)
         if head.source != self.source or (self.packets and scans.start < self.packets[-1].scans.stop):
             raise SigedgeError(
@@ -136,7 +136,7 @@ class Archive:
             self.missing.append(Loss(range(expected, next_scan), "their packets are missing or unreadable"))
 
     def _note_loose_ends(self) -> None:
-        others = [record.span for record in self.records if record.kind != Kind.PACKET]
+        others = [record.span for record in self.records if record.kind != RecordKind.PACKET]
         start, stop = self.packets[0].record.span.start, self.packets[-1].record.span.stop
         before = start - sum(len(span) for span in others if span.start < start)
         after = self.size_bytes - stop - sum(len(span) for span in others if span.start >= stop)

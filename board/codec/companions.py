@@ -6,11 +6,11 @@ import math
 import numpy as np
 
 from sigedge.board.codec.archive import Archive
-from sigedge.board.codec.container import Kind
-from sigedge.board.codec.wire import MalformedError, Reader, Writer, require
+from sigedge.board.codec.container import RecordKind
+from sigedge.board.codec.primitives.wire import MalformedError, Reader, Writer, require
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording import Variables
+from sigedge.io import Variables
 
 MAX_BYTES = 1 << 30
 _MAX_INDEX_BYTES = 1 << 26
@@ -40,7 +40,7 @@ def read_companions(archive: Archive) -> Variables | None:
     """With an empty main array; None if they are lost. The scans of an archive without any are 'scans'."""
     if not archive.source.has_variables:
         return Variables({"scans": _NO_SCANS}, main="scans")
-    for payload in archive.sound_payloads(Kind.VARIABLES):
+    for payload in archive.sound_payloads(RecordKind.VARIABLES):
         try:
             return _unpack(Reader(payload))
         except (MalformedError, ValueError, TypeError, LookupError, OverflowError, RecursionError):

@@ -9,28 +9,27 @@ from enum import IntEnum
 
 import numpy as np
 
-from sigedge.board.codec.options import MAX_PACKET_SCANS
-from sigedge.board.codec.wire import Reader, Writer, require
+from sigedge.board.codec.primitives.wire import Reader, Writer, require
 from sigedge.core.errors import SigedgeError
 
 SUFFIX = ".sgz"
 MAGIC = b"\x89SGZ"
 FORMAT_VERSION = 2
-MAX_PACKET_SAMPLES = 1 << 24
+MAX_PACKET_SAMPLES, MAX_PACKET_SCANS = 1 << 24, 1024
 MAX_RANK = 32
 DTYPES = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8")
 _MAX_COUNT = 1 << 56
 _MAGIC_PATTERN = re.compile(re.escape(MAGIC))
 
 
-class Kind(IntEnum):
+class RecordKind(IntEnum):
     PACKET = 0
     DECODER = 1
     VARIABLES = 2
 
 
 @dataclass(frozen=True)
-class Source:
+class ArrayLayout:
     """The array that an archive's packets come from. Each of them repeats this."""
 
     dtype: np.dtype
@@ -50,7 +49,7 @@ class Source:
 
 @dataclass(frozen=True)
 class PacketHead:
-    source: Source
+    source: ArrayLayout
     scans: range
 
     def to_bytes(self) -> bytes:
@@ -66,7 +65,7 @@ class PacketHead:
         name, flags = DTYPES[reader.count(len(DTYPES) - 1)], reader.count(7)
         shape = tuple(reader.count(_MAX_COUNT) for _ in range(reader.count(MAX_RANK)))
         axis = reader.count(max(len(shape) - 1, 0))
-        source = Source(np.dtype("<>"[flags & 1] + name), shape, axis, bool(flags & 2), bool(flags & 4))
+        source = ArrayLayout(np.dtype("<>"[flags & 1] + name), shape, axis, bool(flags & 2), bool(flags & 4))
         first, count = reader.count(_MAX_COUNT), reader.count(_MAX_COUNT)
         require(math.prod(filter(None, shape)) <= _MAX_COUNT, "its shape is impossible")
         require(max(count, 1) * source.samples <= MAX_PACKET_SAMPLES, "it claims too many samples")
@@ -78,7 +77,7 @@ class PacketHead:
 
 
 @dataclass(frozen=True)
-class Record:
+class ArchiveRecord:
     """A record whose header is sound. Its body may not be."""
 
     version: int
@@ -92,7 +91,7 @@ class Record:
         return self.body[:-4]
 
 
-def make_record(kind: Kind, payload: bytes | bytearray, head: bytes = b"") -> bytes:
+def make_record(kind: RecordKind, payload: bytes | bytearray, head: bytes = b"") -> bytes:
     described = Writer()
     described.count(len(payload))
     described.data += head
@@ -105,7 +104,7 @@ def split_records(data: bytes) -> list[bytes]:
     return [data[record.span.start : record.span.stop] for record in find_records(memoryview(data))]
 
 
-def find_records(data: memoryview, skim: bool = False) -> Iterator[Record]:
+def find_records(data: memoryview, skim: bool = False) -> Iterator[ArchiveRecord]:
     """The records of an archive, passing over whatever lies between them.
 
     To `skim` is to read no payload that ends where a record begins. That is fast, but if a payload has lost
@@ -127,12 +126,12 @@ def find_records(data: memoryview, skim: bool = False) -> Iterator[Record]:
         record = following
 
 
-def _next_record(data: memoryview, start: int) -> Record | None:
+def _next_record(data: memoryview, start: int) -> ArchiveRecord | None:
     found = (_record_at(data, match.start()) for match in _MAGIC_PATTERN.finditer(data, start))
     return next(filter(None, found), None)
 
 
-def _record_at(data: memoryview, start: int) -> Record | None:
+def _record_at(data: memoryview, start: int) -> ArchiveRecord | None:
     fixed = data[start : start + 7]
     if len(fixed) < 7 or fixed[:4] != MAGIC:
         return None
@@ -151,7 +150,7 @@ def _record_at(data: memoryview, start: int) -> Record | None:
         stop = body_start + reader.count(_MAX_COUNT) + 4
     except SigedgeError:
         return None
-    return Record(version, kind, head[reader.position :], data[body_start:stop], range(start, stop))
+    return ArchiveRecord(version, kind, head[reader.position :], data[body_start:stop], range(start, stop))
 
 
 def _checksum(data: bytes | bytearray | memoryview) -> bytes:

@@ -38,7 +38,7 @@ def decompress(
         Archive(packed, skim=scans is not None and not salvage), scans, salvage, max_bytes, threads
     )
     if losses:
-        warnings.warn(f"The archive has lost {name_losses(losses)}.", DamageWarning, stacklevel=3)
+        warnings.warn(f"The archive has lost {name_losses(losses)}.", DamageWarning, stacklevel=2)
     return values
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,27 +12,29 @@ from sigedge.board.codec.container import (
     DTYPES,
     MAX_PACKET_SAMPLES,
     MAX_RANK,
-    Kind,
+    ArrayLayout,
     PacketHead,
-    Source,
+    RecordKind,
     make_record,
 )
-from sigedge.board.codec.gan import Gan
-from sigedge.board.codec.options import Options
-from sigedge.board.codec.packet import encode_packet
+from sigedge.board.codec.gan.layer import Gan
+from sigedge.board.codec.packets.payload import encode_packet
 from sigedge.core.arrays import Array, real_array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress
 
+if TYPE_CHECKING:  # `verify` uses this module, and must not wait for pydantic
+    from sigedge.board.codec.options import CodecOptions
+
 _USUAL_PACKET_SCANS = 512
-_ARRAY_PACKET_SAMPLES, _STREAM_PACKET_SAMPLES = 1 << 19, 1 << 16
+_ARRAY_PACKET_SAMPLES, STREAM_PACKET_SAMPLES = 1 << 19, 1 << 16
 _PACKETS_AT_ONCE = 32
 _REPEATED_VARIABLES_BYTES = 1 << 16
 
 Job = tuple[PacketHead, Array]
 
 
-def as_scans(values: ArrayLike, axis: int) -> tuple[Array, Source]:
+def as_scans(values: ArrayLike, axis: int) -> tuple[Array, ArrayLayout]:
     """An array of any rank as [scans, samples], and how to put it back."""
     array = real_array(values)
     if array.dtype.str[1:] not in DTYPES or array.ndim > MAX_RANK:
@@ -44,7 +47,7 @@ def as_scans(values: ArrayLike, axis: int) -> tuple[Array, Source]:
         raise SigedgeError(f"axis is {axis}, but the scans have shape {array.shape}. Name one of their axes.")
     if axis % rank != rank - 1:
         array = np.moveaxis(array, axis, -1)
-    source = Source(array.dtype, array.shape, int(axis) % rank)
+    source = ArrayLayout(array.dtype, array.shape, int(axis) % rank)
     if source.samples > MAX_PACKET_SAMPLES:
         raise SigedgeError(
             f"A scan has {source.samples:,} samples, and the limit is {MAX_PACKET_SAMPLES:,}. "
@@ -55,7 +58,7 @@ def as_scans(values: ArrayLike, axis: int) -> tuple[Array, Source]:
 
 @dataclass(frozen=True)
 class Encoder:
-    options: Options
+    options: "CodecOptions"
     gan: Gan | None
     decoder_record: bytes  # empty without the GAN
     map: Callable[[Callable[[Job], bytes], Sequence[Job]], list[bytes]]
@@ -64,7 +67,7 @@ class Encoder:
         """The records of a whole array. What all packets need stands at both ends, far apart."""
         scans, source = as_scans(values, self.options.axis)
         source = replace(source, has_variables=bool(variables))
-        most = self.packet_scans(source, _ARRAY_PACKET_SAMPLES)
+        most = self.packet_scans(source.samples, _ARRAY_PACKET_SAMPLES)
         if not scans.size:
             borders = [0, len(scans)]
         elif self.options.packet_scans:
@@ -73,17 +76,17 @@ class Encoder:
             packets = -(-len(scans) // most)
             borders = [len(scans) * index // packets for index in range(packets + 1)]
         jobs = [(PacketHead(source, range(*ends)), scans[slice(*ends)]) for ends in pairwise(borders)]
-        variables_record = make_record(Kind.VARIABLES, variables) if variables else b""
+        variables_record = make_record(RecordKind.VARIABLES, variables) if variables else b""
 
         yield self.decoder_record + variables_record
         for first in range(0, len(jobs), _PACKETS_AT_ONCE):
-            yield self.packets(jobs[first : first + _PACKETS_AT_ONCE])
+            yield b"".join(self.packets(jobs[first : first + _PACKETS_AT_ONCE]))
             progress(min((first + _PACKETS_AT_ONCE) / len(jobs), 1), "")
         yield self.decoder_record + (variables_record if len(variables) <= _REPEATED_VARIABLES_BYTES else b"")
 
-    def packet_scans(self, source: Source, usual_samples: int) -> int:
+    def packet_scans(self, samples: int, usual_samples: int) -> int:
         """How many scans a packet takes. Also refuses options that do not fit such scans."""
-        gate, asked, samples = self.options.gate, self.options.packet_scans, source.samples
+        gate, asked = self.options.gate, self.options.packet_scans
         if gate and gate[1] > samples:
             raise SigedgeError(
                 f"The gate ends at {gate[1]}, but a scan has {samples} samples. Shorten the gate."
@@ -95,12 +98,14 @@ class Encoder:
             )
         return asked or min(max(usual_samples // max(samples, 1), 1), _USUAL_PACKET_SCANS)
 
-    def packets(self, jobs: Sequence[Job]) -> bytes:
-        return b"".join(self.map(self._packet, jobs))
+    def packets(self, jobs: Sequence[Job]) -> list[bytes]:
+        return self.map(self._packet, jobs)
 
     def _packet(self, job: Job) -> bytes:
         head, scans = job
-        return make_record(Kind.PACKET, encode_packet(scans, self.options, self.gan), head.to_bytes())
+        return make_record(
+            RecordKind.PACKET, encode_packet(scans, self.options.promise, self.gan), head.to_bytes()
+        )
 
 
 class CodecStream:
@@ -109,7 +114,7 @@ class CodecStream:
     def __init__(self, encoder: Encoder) -> None:
         self.preamble = self._unsent_preamble = 2 * encoder.decoder_record  # the first output begins with it
         self._encoder = encoder
-        self._source: Source | None = None
+        self._source: ArrayLayout | None = None
         self._waiting = np.empty((0, 0))  # room for one packet
         self._waiting_scans = self._sent_scans = self._marked_scans = 0
 
@@ -138,11 +143,11 @@ class CodecStream:
 
     def _checked(self, scans: ArrayLike) -> Array:
         rows, found = as_scans(scans, self._encoder.options.axis)
-        source = Source(found.dtype, (found.samples,), 0, is_stream=True)
+        source = ArrayLayout(found.dtype, (found.samples,), 0, is_stream=True)
         if not rows.size:
             return rows[:0]
         if self._source is None:
-            size = self._encoder.packet_scans(source, _STREAM_PACKET_SAMPLES)
+            size = self._encoder.packet_scans(source.samples, STREAM_PACKET_SAMPLES)
             self._source, self._waiting = source, np.empty((size, source.samples), source.dtype)
         if source != self._source:
             raise SigedgeError(
@@ -161,6 +166,6 @@ class CodecStream:
                 (PacketHead(self._source, range(self._sent_scans, self._sent_scans + len(scans))), scans)
             )
             self._sent_scans += len(scans)
-        sent = self._unsent_preamble + self._encoder.packets(jobs)
+        sent = self._unsent_preamble + b"".join(self._encoder.packets(jobs))
         self._unsent_preamble = b""
         return sent

@@ -10,16 +10,16 @@ import numpy as np
 from sigedge.board.codec.archive import OPEN_END, Archive, Loss
 from sigedge.board.codec.companions import pack_companions, read_companions
 from sigedge.board.codec.decoding import read_scans
-from sigedge.board.codec.options import Options
-from sigedge.board.reading import read_variables
+from sigedge.board.inputs import read_variables
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress, silent
-from sigedge.core.recording import Variables, check_output, write_variables
-from sigedge.core.recording.files import naming
-from sigedge.core.recording.formats import WRITTEN_SUFFIXES
 from sigedge.core.storage import PathLike, refuse_overwriting, whole_file
+from sigedge.io import Variables, check_output, write_variables
+from sigedge.io.files import naming
+from sigedge.io.formats import WRITTEN_SUFFIXES
 
 if TYPE_CHECKING:
+    from sigedge.board.codec.options import CodecOptions
     from sigedge.board.model import Model
 
 
@@ -36,7 +36,7 @@ def compress_file(
     codec: "Model",
     source: PathLike,
     target: PathLike,
-    options: Options,
+    options: "CodecOptions",
     *,
     drop: bool = False,
     progress: Progress = silent,

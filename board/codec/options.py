@@ -1,77 +1,43 @@
 """What a user can ask of the codec."""
 
-import math
-from dataclasses import dataclass, fields
-from numbers import Integral, Real
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from pydantic import BeforeValidator, Field
+
+from sigedge.board.codec.container import MAX_PACKET_SCANS
+from sigedge.board.codec.packets.promise import MAX_SNR_DB, Promise
 from sigedge.core.errors import SigedgeError
-
-METHODS = ("auto", "gan")
-MAX_PACKET_SCANS = 1024
-MAX_SNR_DB = 300
+from sigedge.core.options import Options, pair
 
 
-@dataclass(frozen=True)
-class Options:
+class CodecOptions(Options):
     """Without `snr_db`, `max_error` or `preview`, compression is lossless."""
 
-    snr_db: float | None = None  # the variance of each packet over its mean squared error
-    max_error: float | None = None  # of any sample, in the units of the scans
-    gate: tuple[int, int] | None = None  # first sample, and the one after the last: `snr_db` holds there too
-    method: str = "auto"
-    preview: bool = False  # the GAN's latents alone: a fixed rate, and no promise
-    packet_scans: int | None = None  # smaller packets cost bytes, but wait less and lose less to damage
-    axis: int = -1  # the one along which the samples of a scan lie
+    snr_db: float | None = Field(None, ge=0, le=MAX_SNR_DB, description="Hold this SNR in each packet.")
+    max_error: float | None = Field(None, ge=0, description="Hold every sample within this, in stored units.")
+    gate: Annotated[tuple[int, int], BeforeValidator(pair)] | None = Field(
+        None, title="START:STOP", description="Hold the SNR in these samples of each scan too."
+    )
+    method: Literal["auto", "gan"] = Field("auto", description="gan is the neural codec.")
+    preview: bool = Field(False, description="With the method gan: the latents alone, which promise nothing.")
+    packet_scans: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_PACKET_SCANS,
+        description="Scans to a packet; fewer lose less to damage and cost bytes.",
+    )
+    axis: int = Field(-1, description="The axis of the samples; MATLAB files often need 0.")
 
-    @staticmethod
-    def given(keywords: dict[str, Any]) -> "Options":
-        known = [field.name for field in fields(Options)]
-        if unknown := [name for name in keywords if name not in known]:
-            raise SigedgeError(f"The codec has no option {unknown[0]!r}. Use any of: {', '.join(known)}.")
-        return Options(**keywords)
-
-    def __post_init__(self) -> None:
-        self._check_number("snr_db", Real, 0, MAX_SNR_DB)
-        self._check_number("max_error", Real, 0, math.inf)
-        self._check_number("packet_scans", Integral, 1, MAX_PACKET_SCANS)
-        if not isinstance(self.axis, Integral):
-            raise SigedgeError(f"axis is {self.axis!r}. Give the number of the axis that holds the samples.")
-        if self.method not in METHODS:
-            raise SigedgeError(f"method is {self.method!r}. Use one of: {', '.join(METHODS)}.")
-        if (self.snr_db is not None) + (self.max_error is not None) + bool(self.preview) > 1:
+    def model_post_init(self, context: Any) -> None:
+        if (self.snr_db is not None) + (self.max_error is not None) + self.preview > 1:
             raise SigedgeError("snr_db, max_error and preview exclude each other. Give at most one.")
         if self.preview and self.method != "gan":
             raise SigedgeError("A preview is the GAN's latent stream. Ask for it with method 'gan'.")
-        if self.gate is not None:
-            self._check_gate()
-
-    @property
-    def lossless(self) -> bool:
-        return self.snr_db is None and not self.max_error and not self.preview
-
-    @property
-    def uses_gan(self) -> bool:
-        """A network's floats differ between machines, so lossless packets are made without it."""
-        return self.method == "gan" and not self.lossless
-
-    def _check_number(self, name: str, kind: type, least: float, most: float) -> None:
-        value = getattr(self, name)
-        if value is None:
-            return
-        wrong_kind = isinstance(value, bool) or not isinstance(value, kind)
-        if wrong_kind or not least <= getattr(self, name) <= min(most, 1e308):
-            noun = "whole number" if kind is Integral else "finite number"
-            span = f"from {least} to {most}" if most < math.inf else f"from {least} up"
-            raise SigedgeError(f"{name} is {value!r}. Give a {noun} {span}.")
-        object.__setattr__(self, name, (int if kind is Integral else float)(getattr(self, name)))
-
-    def _check_gate(self) -> None:
-        gate = self.gate if isinstance(self.gate, tuple | list) else ()
-        if len(gate) != 2 or not all(isinstance(one, Integral) for one in gate) or not 0 <= gate[0] < gate[1]:
-            raise SigedgeError(
-                f"gate is {self.gate!r}. Give its first sample and the one after its last, as in (100, 400)."
-            )
-        if self.snr_db is None:
+        if self.gate and not 0 <= self.gate[0] < self.gate[1]:
+            raise SigedgeError(f"gate is {self.gate}. Give its first sample and the one after its last.")
+        if self.gate and self.snr_db is None:
             raise SigedgeError("A gate says where snr_db must hold. Give snr_db too, or leave the gate out.")
-        object.__setattr__(self, "gate", (int(gate[0]), int(gate[1])))
+
+    @property
+    def promise(self) -> Promise:
+        return Promise(self.snr_db, self.max_error, self.gate, self.method, self.preview)

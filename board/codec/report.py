@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from sigedge.board.codec.archive import OPEN_END, Archive, Loss, Packet, name_losses
 from sigedge.board.codec.companions import read_companions
-from sigedge.board.codec.container import Kind
+from sigedge.board.codec.container import RecordKind
 from sigedge.board.codec.files import open_archive
-from sigedge.board.codec.options import Options
-from sigedge.board.codec.quality import STRETCH_SAMPLES, Quality
-from sigedge.core.recording import Variables
+from sigedge.board.codec.packets.promise import Promise
+from sigedge.board.codec.packets.quality import STRETCH_SAMPLES, Quality
 from sigedge.core.storage import PathLike
+from sigedge.io import Variables
 
 Rows = list[tuple[str, str]]
 
@@ -31,7 +31,7 @@ def describe_archive(archive: Archive | bytes | PathLike) -> Rows:
 
     rows = _contents(archive)
     rows.append(("packets", ", ".join(f"{count:,} by {kind}" for kind, count in kinds.items()) or "none"))
-    if copies := archive.sound_payloads(Kind.DECODER):
+    if copies := archive.sound_payloads(RecordKind.DECODER):
         rows.append(("decoder", f"{len(copies)} x {len(copies[0]):,} bytes, counted in the size"))
     rows += _quality(qualities) if qualities else []
     rows += _companions(read_companions(archive))
@@ -39,7 +39,7 @@ def describe_archive(archive: Archive | bytes | PathLike) -> Rows:
     return rows + ([("lost", name_losses(losses))] if losses else [])
 
 
-def name_promise(promise: Options) -> str:
+def name_promise(promise: Promise) -> str:
     if promise.preview:
         return "none: a fixed-rate preview"
     if promise.snr_db is not None:

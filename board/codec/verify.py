@@ -6,14 +6,14 @@ import numpy as np
 
 from sigedge.board.codec.archive import OPEN_END, Archive, Loss, Packet, name_losses
 from sigedge.board.codec.companions import read_companions
-from sigedge.board.codec.container import Kind
+from sigedge.board.codec.container import RecordKind
 from sigedge.board.codec.encoding import as_scans
-from sigedge.board.codec.options import Options
-from sigedge.board.codec.quality import decibels
+from sigedge.board.codec.packets.promise import Promise
+from sigedge.board.codec.packets.quality import decibels
 from sigedge.board.codec.report import name_promise
 from sigedge.core.arrays import Array
 from sigedge.core.progress import Progress, silent
-from sigedge.core.recording import Variables
+from sigedge.io import Variables
 
 
 def find_problems(
@@ -55,10 +55,10 @@ def _spare_damage(archive: Archive) -> list[str]:
     problems = []
     if stray := archive.size_bytes - sum(len(record.span) for record in archive.records):
         problems.append(f"{stray:,} bytes belong to no record.")
-    for kind in (Kind.DECODER, Kind.VARIABLES):
+    for kind in (RecordKind.DECODER, RecordKind.VARIABLES):
         if len(archive.sound_payloads(kind)) < sum(record.kind == kind for record in archive.records):
             problems.append(f"A copy of its {kind.name.lower()} is damaged.")
-    if len(archive.sound_payloads(Kind.DECODER)) == 1:
+    if len(archive.sound_payloads(RecordKind.DECODER)) == 1:
         problems.append("Only one copy of its decoder is left.")
     return problems
 
@@ -96,7 +96,7 @@ def _breach(archive: Archive, packet: Packet, scans: Array, decoded: Array) -> s
         return None
     promise, finite = quality.promise, np.isfinite(wanted)
     if promise.preview:  # it promises nothing, but must have reached what it says
-        promise = Options(max_error=quality.max_error)
+        promise = Promise(max_error=quality.max_error)
     failure = f"promised: {name_promise(promise)}"
     if promise.lossless or wanted[~finite].tobytes() != decoded[~finite].tobytes():
         return failure

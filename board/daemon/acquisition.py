@@ -1,28 +1,20 @@
-"""The thread that keeps a source open, and turns what it delivers into numbered, timed blocks."""
+"""The thread that keeps a source open, and counts and passes on its blocks."""
 
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
-from sigedge.board.daemon.continuity import BUFFERED_S, Continuity, Run
-from sigedge.board.daemon.sources import Frames, Source
-from sigedge.board.daemon.sources.base import completed
 from sigedge.board.daemon.tally import RECENT_S, Tally
-from sigedge.board.journal.blocks import Block, Flag, Signal
-from sigedge.core.arrays import real_array
+from sigedge.board.devices.acquiring import BlockMaker
+from sigedge.board.devices.base import Frames, Source
+from sigedge.board.devices.continuity import BUFFERED_S
+from sigedge.board.pipeline.blocks import Block, Flag
 from sigedge.core.errors import SigedgeError
 
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.05, 1.0
 _DRAIN_S = 0.25
-_CLOCK_JUMP_S = 0.5
 _RATE_TOLERANCE = 0.01
 _SILENT_S, _SILENT_FRAMES = 5.0, 10
-
-
-def clock_offset_s() -> float:
-    """The time since 1970 less the monotonic clock. It changes only when the clock is set."""
-    return time.time() - time.monotonic()
 
 
 class Acquisition:
@@ -32,12 +24,12 @@ class Acquisition:
         self.tried_opening = threading.Event()
         self.stopping = threading.Event()
         self.beat_s = time.monotonic()
-        self.continuity = Continuity(source)
+        self._maker = BlockMaker(source)
+        self.continuity = self._maker.continuity
         self.wrong_rate = ""  # says so while frames come at another rate than the configured one
-        self._rate_from: Run | None = None
+        self._rate_from: Block | None = None
         self._source, self._tally, self._deliver = source, tally, deliver
-        self._signal: Signal | None = None
-        self._offset_s = clock_offset_s()
+        self._stop = 0  # the number of the next frame
         self._heard_s = time.monotonic()
         self._patience_s = _SILENT_S
         self._damaged, self._after_read = 0, after_read
@@ -72,8 +64,7 @@ class Acquisition:
                 self._tally.count("disconnections", not isinstance(error, EOFError))
                 raise
             finally:
-                self._take(self._source.rest())
-                self._send([*self.continuity.release()])
+                self._take(self._source.rest(), is_last=True)
         finally:
             self._source.close()
 
@@ -87,61 +78,34 @@ class Acquisition:
         while self._source.live and time.monotonic() < deadline_s:
             self._take(self._source.read())
 
-    def _take(self, arrived: Frames | Sequence[Frames] | None) -> None:
-        self.beat_s = now_s = time.monotonic()
-        pieces = [arrived] if isinstance(arrived, Frames) else arrived or ()
-        runs = [
-            run
-            for frames in [self._checked(frames) for frames in pieces if len(frames.values)]
-            for run in self.continuity.add(frames, frames.arrived_s or now_s)
-        ]
-        self._send([*runs, *self.continuity.release(now_s)])
-        if runs:
-            self._watch_rate(runs[-1])
+    def _take(self, arrived: Frames | Sequence[Frames] | None, is_last: bool = False) -> None:
+        self.beat_s = time.monotonic()
+        blocks = self._maker.take(arrived, is_last)
+        for block in blocks:
+            self._count(block)
+            self._deliver(block)
+        if blocks:
+            rate_hz, frames = blocks[0].signal.rate_hz, sum(block.frames for block in blocks)
+            self._heard_s = time.monotonic()
+            self._patience_s = _SILENT_S + (2 * frames / rate_hz if rate_hz else 0)
+            self._watch_rate(blocks[-1])
         if (damaged := self._source.damaged + self.continuity.discarded) > self._damaged:
             self._tally.count("damaged_inputs", damaged - self._damaged)
             self._damaged = damaged
             text = self._source.last_damage or "Some packets were late, repeated or wrongly numbered."
             self._tally.report("damage", text, RECENT_S)
 
-    def _checked(self, frames: Frames) -> Frames:
-        values = real_array(frames.values)
-        if self._signal is None and values.ndim == 2:
-            self._signal = completed(self._source.signal, self._source.signal.width or values.shape[1])
-        if self._signal is None or values.shape[1:] != (self._signal.width,):
-            raise SigedgeError(f"It gave the shape {values.shape}, which is not [frames, channels].")
-        return replace(frames, values=values.copy())  # a driver may fill the same buffer again
+    def _count(self, block: Block) -> None:
+        lost, self._stop = block.first - self._stop, block.stop
+        self._tally.count("received_frames", block.frames)
+        if lost:
+            self._tally.count("lost_frames", lost)
+            self._tally.report("loss", "Frames were lost before they reached the daemon.", RECENT_S)
+        if block.flags & Flag.CLOCK_JUMP:
+            self._tally.count("clock_jumps")
+            self._tally.note(f"The host's clock jumped by {self._maker.last_jump_s:+.1f} s.")
 
-    def _send(self, runs: Sequence[Run]) -> None:
-        # Of the frames that came in one read, the last has the time of its arrival.
-        last_frames = {run.arrived_s: run.stop - 1 for run in runs}
-        for first, values, lost, flags, arrived_s, time_s in runs:
-            assert self._signal
-            rate_hz = self._signal.rate_hz
-            span_s = (last_frames[arrived_s] - first) / rate_hz if rate_hz else 0
-            if time_s is None and self._clock_jumped():
-                flags |= Flag.CLOCK_JUMP
-            start_s = arrived_s - span_s + self._offset_s if time_s is None else time_s
-            self._tally.count("received_frames", len(values))
-            if lost:
-                self._tally.count("lost_frames", lost)
-                self._tally.report("loss", "Frames were lost before they reached the daemon.", RECENT_S)
-            self._heard_s, self._patience_s = time.monotonic(), _SILENT_S + 2 * span_s
-            self._deliver(Block(self._signal, first, len(values), start_s, values, flags, arrived_s))
-
-    def _clock_jumped(self) -> bool:
-        before_s = self._offset_s
-        if abs(clock_offset_s() - before_s) < _CLOCK_JUMP_S:
-            return False
-        # Measured again: a thread that is paused between its two readings of the clocks sees a false jump.
-        self._offset_s = clock_offset_s()
-        if abs(self._offset_s - before_s) < _CLOCK_JUMP_S:
-            return False
-        self._tally.count("clock_jumps")
-        self._tally.note(f"The host's clock jumped by {self._offset_s - before_s:+.1f} s.")
-        return True
-
-    def _watch_rate(self, latest: Run) -> None:
+    def _watch_rate(self, latest: Block) -> None:
         """A wrong rate_hz would put a wrong time axis on all that is recorded."""
         signal = self._source.signal
         if not (self._source.live and signal.rate_hz and signal.kind == "time"):

@@ -6,9 +6,10 @@ from pathlib import Path
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from sigedge.board.daemon.settings import LOOPBACK, ConfiguredPath, HostName, Port, is_loopback, read_toml
-from sigedge.core.bundle import Record
+from sigedge.board.daemon.settings import read_toml
+from sigedge.board.devices.addresses import LOOPBACK, ConfiguredPath, HostName, Port, is_loopback
 from sigedge.core.errors import SigedgeError
+from sigedge.core.records import Record
 
 _KEEPALIVE_S = 10
 _LONGEST_RETRY_S = 5

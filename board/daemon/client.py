@@ -13,8 +13,8 @@ import zmq
 
 from sigedge.board.daemon.broker import Broker
 from sigedge.board.daemon.messages import Message, decode
-from sigedge.board.daemon.settings import validated
 from sigedge.core.errors import SigedgeError
+from sigedge.core.options import validated
 
 _QUEUE_MESSAGES = 1000
 _CONNECT_S = 10.0

@@ -2,29 +2,26 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, PositiveFloat
 
 from sigedge.board.daemon.monitor.status import DEFAULT_PORT
-from sigedge.board.daemon.settings import (
-    LOOPBACK,
-    ConfiguredPath,
-    HostName,
-    QueueMegabytes,
-    blaming,
-    read_toml,
-    validated,
-)
+from sigedge.board.daemon.settings import QueueMegabytes, read_toml
 from sigedge.board.daemon.sinks import sink_class
 from sigedge.board.daemon.sinks.base import Sink
-from sigedge.board.daemon.sources import Source, source_class
-from sigedge.board.registry import builtin_paths
-from sigedge.core.bundle import Record
-from sigedge.core.errors import SigedgeError
+from sigedge.board.devices import source_settings
+from sigedge.board.devices.addresses import LOOPBACK, HostName
+from sigedge.board.devices.base import Source
+from sigedge.board.pipeline.pipeline import Pipeline
+from sigedge.core.errors import SigedgeError, blaming
+from sigedge.core.options import unknown_key, validated
+from sigedge.core.records import Record
 
 MAX_PIPELINES = 64
+_UNSERVED = {"name": "pipeline", "source": {"type": "file", "path": ""}, "sinks": [{"type": "zmq"}]}
 
 
 class MonitorSettings(Record):
@@ -34,18 +31,20 @@ class MonitorSettings(Record):
 
 
 class PipelineSettings(Record):
-    """Every other key is an option of the model's `stream`."""
+    """In the short form, `model`, `calibration` and all other keys make up the one entry of its stages."""
 
     model_config = ConfigDict(extra="allow")
 
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=64)]
+    stages: list[dict[str, Any]] | None = None
     model: str | None = None
-    calibration: ConfiguredPath | None = None
+    calibration: str | None = None
     threads: Annotated[int, Field(ge=1, le=64)] = 1
     budget_ms: PositiveFloat | None = None
     overload: Literal["pass", "drop"] = "pass"
     max_lag_ms: PositiveFloat = 500
     queue_mb: QueueMegabytes = 16
+    packet_wait_s: PositiveFloat = 0.5
     source: dict[str, Any]
     sinks: Annotated[list[dict[str, Any]], Field(min_length=1, max_length=16)]
 
@@ -59,15 +58,19 @@ class _File(Record):
 class PipelineConfig:
     key: str  # its place in the file, for errors
     settings: PipelineSettings
-    model: str | Path | None
-    options: dict[str, Any]
+    folder: Path
+    stages: dict[str, dict[str, Any]]  # by their places in the file
     source: Source.Settings
     sinks: tuple[Sink.Settings, ...]
 
     @property
     def fixed(self) -> dict[str, Any]:
         """What a reload does not change."""
-        return self.settings.model_dump(exclude={"model", "calibration", "threads", *self.options})
+        options = self.settings.model_extra or {}
+        return self.settings.model_dump(exclude={"stages", "model", "calibration", "threads", *options})
+
+    def load(self, threads: int | None) -> Pipeline:
+        return Pipeline([*self.stages.values()], threads, folder=self.folder, places=[*self.stages])
 
 
 @dataclass(frozen=True)
@@ -76,12 +79,17 @@ class Config:
     pipelines: tuple[PipelineConfig, ...]
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path, is_served: bool = True) -> Config:
+    """Unless it `is_served`, a pipeline needs neither a source nor sinks."""
     content, folder = read_toml(path), path.absolute().parent
     with blaming(str(path)):
         file = validated(_File, content, "", folder)
-        pipelines = [_pipeline(table, f"pipeline[{n}]", folder) for n, table in enumerate(file.pipeline, 1)]
-        _refuse_sharing(pipelines)
+        pipelines = [
+            _pipeline(table if is_served else _UNSERVED | table, f"pipeline[{number}]", folder)
+            for number, table in enumerate(file.pipeline, 1)
+        ]
+        if is_served:
+            _refuse_sharing(pipelines)
     return Config(file.monitor, tuple(pipelines))
 
 
@@ -91,17 +99,26 @@ def _pipeline(table: dict[str, Any], key: str, folder: Path) -> PipelineConfig:
     rate_hz = options.pop("rate_hz", None)
     if rate_hz is not None and source_table.setdefault("rate_hz", rate_hz) != rate_hz:
         raise SigedgeError(f"The keys {key}.rate_hz and {key}.source.rate_hz differ. Keep one.")
-    with blaming(f"{key}.source.type"):
-        source_type = source_class(source_table.get("type"))
-    source = validated(source_type.Settings, source_table, f"{key}.source", folder)
+    source = source_settings(source_table, f"{key}.source", folder)
     sinks = []
     for number, sink_table in enumerate(settings.sinks, 1):
         with blaming(f"{key}.sinks[{number}].type"):
             sink_type = sink_class(sink_table.get("type"))
         sinks.append(validated(sink_type.Settings, sink_table, f"{key}.sinks[{number}]", folder))
-    model = settings.model
-    named = model if model is None or model in builtin_paths() else folder / Path(model).expanduser()
-    return PipelineConfig(key, settings, named, options, source, tuple(sinks))
+    return PipelineConfig(key, settings, folder, _stages(settings, options, key), source, tuple(sinks))
+
+
+def _stages(settings: PipelineSettings, options: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
+    for name in options:
+        is_misspelt = get_close_matches(name, PipelineSettings.model_fields, cutoff=0.8) and name != "sources"
+        if settings.model is None or is_misspelt:
+            raise unknown_key(f"{key}.{name}", PipelineSettings.model_fields)
+    short = settings.model_dump(include={"model", "calibration"}, exclude_none=True) | options
+    if settings.stages is None:
+        return {key: short} if short else {}
+    if short:
+        raise SigedgeError(f"{key} has both stages and {next(iter(short))}. Move that into stages.")
+    return {f"{key}.stages[{number}]": stage for number, stage in enumerate(settings.stages, 1)}
 
 
 def _refuse_sharing(pipelines: list[PipelineConfig]) -> None:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigedge.board.journal.blocks import Block, unpack
+from sigedge.board.pipeline.blocks import Block, unpack
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.signal import Kind, Signal
 
 FORMAT_VERSION = 1
 _PACKETS = "sgz"
@@ -22,7 +23,7 @@ class Message:
     frames: int
     time_s: float  # of the first frame, since 1970 in UTC
     rate_hz: float | None
-    kind: str
+    kind: Kind
     names: list[str]
     units: list[str]
     flags: list[str]
@@ -34,13 +35,19 @@ class Message:
     missed: int = 0  # messages since the last one that this subscriber did not get
 
     @property
+    def signal(self) -> Signal:
+        return Signal(
+            self.kind, self.width, self.rate_hz, tuple(self.names), tuple(self.units), made_by=self.model
+        )
+
+    @property
     def values(self) -> Array:
-        """[channels, samples] of a time series, or [spectra or scans, points]. Packets are decoded."""
+        """[channels or columns, frames], or [spectra or scans, points]. Packets are decoded."""
         if self.dtype == _PACKETS:
             frames = unpack(self.preamble + self.data)
         else:
             frames = np.frombuffer(self.data, self.dtype).reshape(self.frames, self.width).copy()
-        return frames.T if self.kind == "time" else frames
+        return self.signal.oriented(frames)
 
 
 def encode(block: Block, pipeline: str, run: str, sequence: int, preamble: bytes = b"") -> bytes:

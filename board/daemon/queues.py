@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 
-from sigedge.board.journal.blocks import Block
+from sigedge.board.pipeline.blocks import Block
 
 _BLOCK_BYTES = 400  # what Python spends on a block, however few its frames
 

@@ -15,10 +15,9 @@ from typing import Any
 from sigedge.board.daemon.config import PipelineConfig, read_config
 from sigedge.board.daemon.monitor.report import STALLED_S, daemon_report
 from sigedge.board.daemon.monitor.server import Monitor
-from sigedge.board.daemon.pipeline import Pipeline
-from sigedge.board.daemon.settings import blaming
+from sigedge.board.daemon.served import ServedPipeline
 from sigedge.board.daemon.systemd import notify, watchdog_period_s
-from sigedge.core.errors import SigedgeError
+from sigedge.core.errors import SigedgeError, blaming
 
 _TICK_S = 0.1
 _ENDED = 0  # among the signals: all sources have ended
@@ -33,7 +32,7 @@ class Daemon:
     def __init__(self, path: Path) -> None:
         self.path, self.config = path, read_config(path)
         self.state = "starting"
-        self.pipelines: list[Pipeline] = []
+        self.pipelines: list[ServedPipeline] = []
         self.monitor = Monitor(self.config.monitor, self.report, self.traces)
         self._started_s = time.monotonic()
         self._reloading = threading.Lock()
@@ -41,7 +40,7 @@ class Daemon:
     def prepare(self) -> None:
         """Build engines, check reference outputs and warm the models."""
         with blaming(str(self.path)):
-            self.pipelines = [Pipeline(config) for config in self.config.pipelines]
+            self.pipelines = [ServedPipeline(config) for config in self.config.pipelines]
 
     def start(self) -> None:
         with blaming(str(self.path)), ExitStack() as on_failure:
@@ -67,7 +66,7 @@ class Daemon:
             )
 
     def reload(self) -> None:
-        """Swap in the models, options and calibrations that the file names now, unless they fail."""
+        """Swap in the stages that the file names now, unless they fail."""
         with self._reloading:
             for pipeline in filter(lambda pipeline: pipeline.is_running, self.pipelines):
                 try:
@@ -79,21 +78,19 @@ class Daemon:
                     pipeline.tally.clear("reload")
                     pipeline.tally.note("Reloaded.")
 
-    def report(self) -> dict[str, Any]:
-        return daemon_report(self.state, time.monotonic() - self._started_s, self.pipelines)
+    def report(self, with_remarks: bool = True) -> dict[str, Any]:
+        return daemon_report(self.state, time.monotonic() - self._started_s, self.pipelines, with_remarks)
 
     def traces(self) -> dict[str, Any]:
         return {pipeline.tally.name: pipeline.traces.drawn() for pipeline in self.pipelines}
 
-    def _reread(self, pipeline: Pipeline) -> PipelineConfig:
+    def _reread(self, pipeline: ServedPipeline) -> PipelineConfig:
         old, configs = pipeline.config, read_config(self.path).pipelines
         new = next((config for config in configs if config.settings.name == old.settings.name), None)
         if new is None:
             raise SigedgeError("The pipeline is no longer in the configuration. Restart the daemon.")
         if new.fixed != old.fixed or len(configs) != len(self.pipelines):
-            pipeline.tally.note(
-                "Only models, their options and calibrations reload. The rest needs a restart."
-            )
+            pipeline.tally.note("Only stages and their options reload. The rest needs a restart.")
         return new
 
 
@@ -164,7 +161,7 @@ def _supervise(daemon: Daemon, signals: "SimpleQueue[int]") -> bool:
             notified_s = time.monotonic()
 
 
-def _summarise(pipelines: list[Pipeline], ended_by_itself: bool) -> None:
+def _summarise(pipelines: list[ServedPipeline], ended_by_itself: bool) -> None:
     incomplete = []
     for pipeline in pipelines:
         counts = pipeline.tally.counts

@@ -3,25 +3,27 @@
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sigedge.board.denoise.colour import NoiseColour
-from sigedge.board.denoise.contract import require_contract, require_rate
 from sigedge.board.denoise.meter import Meter
-from sigedge.board.denoise.options import Options, parse_options
+from sigedge.board.denoise.options import DenoiseOptions
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array, as_rows, real_array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress, silent
 from sigedge.core.recording import Recording
+from sigedge.core.signal import KIND_NAMES, Signal
 
 GRAPH = "denoiser"
 
 
 class Denoiser(Model):
+    Options: ClassVar[type[DenoiseOptions]] = DenoiseOptions
+
     @cached_property
     def noise_colour(self) -> NoiseColour:
         return NoiseColour.of(self.manifest)
@@ -41,7 +43,7 @@ class Denoiser(Model):
         pair with a `Report` of what was removed.
         """
         array = real_array(values)
-        rows, parsed = as_rows(array), self.checked_options(options)
+        rows, parsed = as_rows(array), self._checked(options)
         if out is None:
             out = np.empty(array.shape)
         elif out.shape != array.shape or out.dtype != np.float64 or np.may_share_memory(out, array):
@@ -60,33 +62,42 @@ class Denoiser(Model):
         report: bool = False,
         **options: Any,
     ) -> Any:
-        """Like `denoise`, but takes the rate from the recording, and checks its axis and units too."""
-        checked = self.checked_options({"rate_hz": recording.rate_hz, **options})
-        calibration, units = checked.calibration, recording.units
-        if calibration:
-            calibration.check(recording)
-            units = (calibration.unit,) * len(recording.values) if calibration.unit else units
-        # A spectrum is corrected before the model sees it, a time series after.
-        seen_units = units if calibration and calibration.spectrometer else recording.units
-        require_contract(self.manifest, replace(recording, rate_hz=checked.rate_hz, units=seen_units))
+        """Like `denoise`, but takes the rate from the recording, and checks its kind, axis and units too."""
+        (kind,), name = self.takes, self.manifest.name
+        # Each of a probe's scans is a time series too.
+        if recording.kind not in (None, kind, "scans" if kind == "time" else None):
+            raise SigedgeError(
+                f"The model {name} takes {KIND_NAMES[kind]}, and was given {recording.signal}. "
+                f"Use another model, or read the file with --kind {kind} (kind={kind!r})."
+            )
+        checked = self._checked({"rate_hz": recording.rate_hz, **options})
+        result = self._result_of(replace(recording, kind=kind, rate_hz=checked.rate_hz).signal, checked)
         found = self.denoise(recording.values, out=out, progress=progress, report=report, **dict(checked))
-        result = replace(
-            recording, values=found[0] if report else found, units=units, made_by=self.manifest.name
-        )
-        return (result, found[1]) if report else result
+        values = found[0] if report else found
+        units = Recording.of(result, values).units if checked.calibration else recording.units
+        denoised = replace(recording, values=values, units=units, made_by=name)
+        return (denoised, found[1]) if report else denoised
 
-    def checked_options(self, options: dict[str, Any]) -> Options:
-        parsed = parse_options(options)
-        require_rate(self.manifest, parsed.rate_hz)
+    def _checked(self, options: dict[str, Any]) -> Any:
+        parsed = self.Options.parse(options)
+        if parsed.rate_hz:
+            self.manifest.require_fit(Signal(rate_hz=parsed.rate_hz))
         return parsed
 
+    def _result_of(self, given: Signal, options: DenoiseOptions) -> Signal:
+        """What it makes of `given`. Raises if that does not fit the model or the calibration."""
+        result = options.calibration.corrected(given) if options.calibration else given
+        # A spectrum is corrected before the model sees it, and a time series after.
+        self.manifest.require_fit(given if given.kind == "time" else result)
+        return result
+
     @abstractmethod
-    def _meter(self, rows: int, options: Options, is_stream: bool) -> Meter:
+    def _meter(self, rows: int, options: Any, is_stream: bool) -> Meter:
         """A meter for that many rows."""
 
     @abstractmethod
     def _denoise_rows(
-        self, rows: Array, out: Array, options: Options, progress: Progress, meter: Meter | None
+        self, rows: Array, out: Array, options: Any, progress: Progress, meter: Meter | None
     ) -> None:
         """Fill float64 `out` from [rows, samples] of any real dtype, a block at a time."""
 

@@ -7,21 +7,15 @@ from typing import Any
 import numpy as np
 
 from sigedge.board.denoise.denoiser import Denoiser
-from sigedge.board.denoise.options import parse_options
+from sigedge.board.denoise.options import SeriesOptions
 from sigedge.board.denoise.report import Report
 from sigedge.board.denoise.series import SeriesDenoiser
+from sigedge.board.inputs import read
 from sigedge.board.loading import load
-from sigedge.board.reading import read
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress
-from sigedge.core.recording import (
-    Recording,
-    check_output,
-    create_rows,
-    open_rows,
-    plain_array_shape,
-    write,
-)
+from sigedge.core.recording import Recording
+from sigedge.io import check_output, create_rows, open_rows, plain_array_shape, write
 
 
 class FileDenoiser:
@@ -31,7 +25,7 @@ class FileDenoiser:
         self, model: str | None, threads: int | None, reading: dict[str, Any], **options: Any
     ) -> None:
         self._model, self._threads, self._reading = model, threads, reading
-        self._options = parse_options(options)
+        self._options = SeriesOptions.parse(options)  # which has those of every denoiser
         self._loaded: dict[str, Denoiser] = {}
 
     def model_for(self, recording: Recording) -> Denoiser:
@@ -48,7 +42,7 @@ class FileDenoiser:
     def run(self, source: Path, target: Path, progress: Progress) -> tuple[Recording, Recording, Report]:
         """Write `target`, and return the recording before and after, and what was removed."""
         check_output(target)
-        options = {name: value for name, value in self._options if value is not None}
+        options = {name: value for name, value in self._options if value}
         options |= {"progress": progress, "report": True}
         # From array to array both files are mapped, so their size is bounded by the disk and not by memory.
         mapped = target.suffix.lower() == ".npy" and self._reading.keys() <= {"rate_hz", "kind"}

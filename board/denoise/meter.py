@@ -95,7 +95,9 @@ class Meter:
     def _with(self, total: Measurements | None, planes: Array, first: int) -> Measurements:
         found = measure(planes, self._origin(first), self._most_densities)
         if not self._is_series:  # all spectra make one row, in which their differing means do not count
-            found = joined(Measurements(*(field[:, None] for field in found._replace(mean=0 * found.mean))))
+            found = joined(
+                Measurements(*(field[:, None] for field in found._replace(mean=np.zeros_like(found.mean))))
+            )
         return joined(Measurements(*map(np.stack, zip(total, found, strict=True)))) if total else found
 
     def _row_report(self, total: Measurements, row: int, spike_count: int) -> RowReport:

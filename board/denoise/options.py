@@ -1,41 +1,32 @@
-"""The options of `denoise` and `stream`."""
+"""The options of the denoisers."""
 
-import os
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import (
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-)
-from pydantic_core import PydanticCustomError
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat
 
-from sigedge.calibration.sensor.calibration import Calibration, read_calibration
+from sigedge.board.denoise.windows import MAX_DELAY_SAMPLES, MIN_DELAY_SAMPLES
+from sigedge.calibration.sensor.calibration import Calibration, as_calibration
 from sigedge.core.arrays import Array
-from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
+from sigedge.core.options import Options, pair
 
 
-class Options(Record):
-    rate_hz: PositiveFloat | None = None
-    mains_hz: PositiveFloat | None = None
-    despike: bool = False
-    delay_samples: PositiveInt | None = None
-    calibration: Calibration | None = None
-    noise_rms: tuple[PositiveFloat, ...] | None = None
-    keep_hz: tuple[NonNegativeFloat, PositiveFloat] | None = None
+def _one_or_more(value: Any) -> Any:
+    return value if isinstance(value, tuple) else (value,)
 
-    @field_validator("noise_rms", "keep_hz", mode="before")
-    @classmethod
-    def _as_sequence(cls, value: Any, info: ValidationInfo) -> Any:
-        values = None if value is None else np.ravel(value).tolist()
-        if info.field_name == "keep_hz" and values is not None and len(values) != 2:
-            raise PydanticCustomError("band", "Give the band's two edges, as (0, 2) or --keep-hz 0:2")
-        return values
+
+class DenoiseOptions(Options):
+    rate_hz: PositiveFloat | None = Field(None, description="The sample rate, where the input states none.")
+    despike: bool = Field(False, description="Remove spikes of one or two samples, such as cosmic rays.")
+    noise_rms: Annotated[tuple[PositiveFloat, ...], BeforeValidator(_one_or_more)] | None = Field(
+        None,
+        title="A,B,C",
+        description="The sensor's white noise, in the data's unit: one value, or one a channel or point.",
+    )
+    calibration: Annotated[Calibration | None, BeforeValidator(as_calibration)] = Field(
+        None, title="FILE", description="A file from `sigedge calibrate`."
+    )
 
     def stated_noise(self, count: int, what: str) -> Array | None:
         """`noise_rms` as [count], for that many channels or points."""
@@ -49,20 +40,15 @@ class Options(Record):
         return np.broadcast_to(self.noise_rms, count)
 
 
-_DEFAULTS = Options()
-
-
-def parse_options(options: dict[str, Any]) -> Options:
-    """Checked options. `calibration` may be the path of a saved one."""
-    if not options:
-        return _DEFAULTS
-    if isinstance(options.get("calibration"), str | os.PathLike):
-        options = {**options, "calibration": read_calibration(options["calibration"])}
-    try:
-        return Options(**options)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name = fault["loc"][0]
-        if fault["type"] == "extra_forbidden":
-            raise SigedgeError(f"There is no option {name}. Use {', '.join(Options.model_fields)}.") from None
-        raise SigedgeError(f"The option {name} is {fault['input']!r}. {fault['msg']}.") from None
+class SeriesOptions(DenoiseOptions):
+    mains_hz: PositiveFloat | None = Field(
+        None, description="Remove hum near this frequency and its harmonics."
+    )
+    delay_samples: int | None = Field(
+        None,
+        ge=MIN_DELAY_SAMPLES,
+        description=f"Look ahead no further than a stream with this delay; {MAX_DELAY_SAMPLES} by default.",
+    )
+    keep_hz: Annotated[tuple[NonNegativeFloat, PositiveFloat], BeforeValidator(pair)] | None = Field(
+        None, title="LOW:HIGH", description="A band that passes unchanged."
+    )

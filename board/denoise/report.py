@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sigedge.core.bundle import Record
-from sigedge.core.tables import Table
+from sigedge.core.records import Record
+from sigedge.core.tables import TextTable
 
 _MOST_NAMED = 6
 
@@ -28,7 +28,7 @@ class Report(Record):
     band_unit: str
     spikes: tuple[tuple[int, int], ...]  # the row and sample of each replaced value, counted from 0
 
-    def table(self, names: Sequence[str] = (), units: Sequence[str] = ()) -> Table:
+    def table(self, names: Sequence[str] = (), units: Sequence[str] = ()) -> TextTable:
         """The figures of the first few rows."""
         bands = [f"{edge:.3g}" for edge in self.band_edges[1:]]
         bands[0], bands[-1] = f"gain in dB to {bands[0]}", f"{bands[-1]} {self.band_unit}"
@@ -38,7 +38,7 @@ class Report(Record):
                 "none" if row.noise_rms is None else f"{row.noise_rms:.3g} {unit}".strip(),
                 f"{row.removed_rms:.3g} {unit}".strip(),
                 f"{100 * row.removed_share:.2g}%" if row.removed_share < 0.1 else f"{row.removed_share:.0%}",
-                *(f"{round(gain_db, 1) + 0:.1f}" for gain_db in row.gains_db),
+                *(f"{gain_db:.1f}".replace("-0.0", "0.0") for gain_db in row.gains_db),
             )
             for name, unit, row in zip(
                 self._names(names)[:_MOST_NAMED], (*units, *[""] * _MOST_NAMED), self.rows, strict=False

@@ -14,13 +14,15 @@ from sigedge.board.denoise.limit import limited
 from sigedge.board.denoise.mains import MAX_SAMPLES_PER_CYCLE
 from sigedge.board.denoise.measurements import Plane
 from sigedge.board.denoise.meter import Meter
-from sigedge.board.denoise.options import Options
-from sigedge.board.denoise.series_stream import SeriesStream
+from sigedge.board.denoise.options import SeriesOptions
+from sigedge.board.denoise.series_stream import ResultPlane, SeriesStream
+from sigedge.board.denoise.stage import SeriesStage
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import GraphInput
 from sigedge.core.errors import SigedgeError
-from sigedge.core.hops import HopStream, push_all
 from sigedge.core.progress import Progress
+from sigedge.core.signal import Signal
+from sigedge.core.streams import HopStream, Stream, push_all
 
 BATCH_WINDOWS = 24  # the largest batch whose working arrays stay in the CPU's cache
 MAX_CHANNELS = 4096
@@ -51,9 +53,27 @@ class _Job(NamedTuple):
 class SeriesDenoiser(Denoiser):
     """Runs a graph that maps windows to the noise in their hop. Channels are denoised independently."""
 
+    Options = SeriesOptions
+    takes = ("time",)
+
     def stream(self, channels: int = 1, **options: Any) -> SeriesStream:
-        checked = self.checked_options(options)
+        checked = self._checked(options)
         return self._stream(channels, checked, self._meter(channels, checked, is_stream=True))
+
+    def stage(self, given: Signal, options: SeriesOptions, reports_all: bool) -> SeriesStage:
+        given = given.at_rate(options.rate_hz)
+        options = options.model_copy(update={"rate_hz": given.rate_hz})
+        result, meter = self._result_of(given, options), self._meter(given.width, options, not reports_all)
+        stage = SeriesStage(result, self._stream(given.width, options, meter))
+        stage.meter, stage.seen = meter, given
+        return stage
+
+    @property
+    def usual_signal(self) -> Signal:
+        return Signal("time", 3, self.manifest.contract.rate_hz)
+
+    def example(self) -> Array:
+        return np.random.default_rng(0).standard_normal((1, 1 << 17))
 
     def usual_call(self) -> tuple[str, Callable[[], object]]:
         stream, chunks = self.stream(channels=3), cycle(np.random.default_rng(0).normal(size=(8, 3, 1024)))
@@ -66,10 +86,10 @@ class SeriesDenoiser(Denoiser):
         delays, costs_db = zip(*self.manifest.settings.get("delay_costs_db", [(1, 0.0)]), strict=True)
         return float(np.interp(np.log(delay_samples), np.log(delays), costs_db))
 
-    def _meter(self, rows: int, options: Options, is_stream: bool) -> Meter:
+    def _meter(self, rows: int, options: SeriesOptions, is_stream: bool) -> Meter:
         return Meter("series", self._noise(rows, options)[0], options.rate_hz, is_stream)
 
-    def _noise(self, channels: int, options: Options) -> tuple[list[NoiseColour], Array | None]:
+    def _noise(self, channels: int, options: SeriesOptions) -> tuple[list[NoiseColour], Array | None]:
         """Each channel's colour of noise, and its level if the user has stated or measured that."""
         if not isinstance(channels, int | np.integer) or not 1 <= channels <= MAX_CHANNELS:
             raise SigedgeError(
@@ -84,34 +104,27 @@ class SeriesDenoiser(Denoiser):
         colours = [measured_colour(density) for density in profile.densities]
         return colours, np.array(profile.rms) if stated is None else stated
 
-    def _stream(self, channels: int, options: Options, meter: Meter | None) -> SeriesStream:
+    def _stream(self, channels: int, options: SeriesOptions, meter: Meter | None) -> SeriesStream:
         colours, noise_rms = self._noise(channels, options)
         delay_samples = min(options.delay_samples or windows.MAX_DELAY_SAMPLES, windows.MAX_DELAY_SAMPLES)
-        if delay_samples < windows.MIN_DELAY_SAMPLES:
-            raise SigedgeError(f"delay_samples is {delay_samples}. Give {windows.MIN_DELAY_SAMPLES} or more.")
         self.backend(GRAPH)  # a backend that cannot open must fail now, before the stream holds any samples
         hop_samples, kept = delay_samples // 2, _kept_cycles(options)
         planes = len(Plane) if meter else Plane.RAW + 1 if kept else Plane.RESULT + 1
         job = _Job(
             colours, len(set(colours)) == 1, noise_rms, _mains(options), options.despike, hop_samples, planes
         )
-        return SeriesStream(
-            HopStream(
-                partial(self._denoise_hops, job),
-                channels,
-                windows.HISTORY_SAMPLES,
-                hop_samples,
-                delay_samples,
-            ),
-            (planes, channels),
-            keep.BandKeeper(*kept, planes, channels) if kept else None,
-            meter,
-            options.calibration.stream(channels, options.rate_hz) if options.calibration else None,
-            self.delay_cost_db(delay_samples),
-        )
+        denoise_hops = partial(self._denoise_hops, job)
+        parts: list[Stream] = [
+            HopStream(denoise_hops, channels, windows.HISTORY_SAMPLES, hop_samples, delay_samples),
+            *([keep.BandKeeper(*kept, planes, channels)] if kept else []),
+            ResultPlane(planes, channels, meter),
+        ]
+        if options.calibration:  # last, since it colours the noise, which is white as the sensor gives it
+            parts.append(options.calibration.stream(channels, options.rate_hz))
+        return SeriesStream(parts, meter, self.delay_cost_db(delay_samples))
 
     def _denoise_rows(
-        self, rows: Array, out: Array, options: Options, progress: Progress, meter: Meter | None
+        self, rows: Array, out: Array, options: SeriesOptions, progress: Progress, meter: Meter | None
     ) -> None:
         channels, samples = rows.shape
         if samples <= 16 < channels:
@@ -160,7 +173,7 @@ def _slices(total: int, each: int) -> list[slice]:
     return [slice(start, start + each) for start in range(0, total, each)]
 
 
-def _kept_cycles(options: Options) -> tuple[float, float] | None:
+def _kept_cycles(options: SeriesOptions) -> tuple[float, float] | None:
     """The band to keep in cycles a sample, if there is one."""
     if options.keep_hz is None:
         return None
@@ -175,7 +188,7 @@ def _kept_cycles(options: Options) -> tuple[float, float] | None:
     return low_hz / rate_hz, high_hz / rate_hz
 
 
-def _mains(options: Options) -> float | None:
+def _mains(options: SeriesOptions) -> float | None:
     """The mains frequency in cycles a sample, if its removal was asked for."""
     mains_hz, rate_hz = options.mains_hz, options.rate_hz
     if mains_hz is None:

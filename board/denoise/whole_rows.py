@@ -9,17 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigedge.board.denoise.colour import NoiseColour, measured_colour
-from sigedge.board.denoise.contract import require_points
 from sigedge.board.denoise.denoiser import Denoiser
 from sigedge.board.denoise.meter import Meter
-from sigedge.board.denoise.options import Options
+from sigedge.board.denoise.options import DenoiseOptions
 from sigedge.board.denoise.report import Report
 from sigedge.board.denoise.spectrum_bands import MAX_POINTS, MIN_POINTS
 from sigedge.board.denoise.spikes import find_spikes
+from sigedge.board.denoise.stage import SpectrumStage
 from sigedge.core.arrays import Array, as_rows, require_bounded
 from sigedge.core.errors import SigedgeError
 from sigedge.core.gaps import centred
 from sigedge.core.progress import Progress, silent
+from sigedge.core.signal import Signal
 from sigedge.core.smoothing import moving_mean
 
 _BLOCK_POINTS = 1 << 19
@@ -57,26 +58,30 @@ class SpectrumStream:
 
 
 class WholeRowDenoiser(Denoiser):
+    takes = ("spectrum",)
+
     def stream(self, channels: int | None = None, **options: Any) -> SpectrumStream:
         """`channels` is ignored: a push may hold any number of spectra."""
-        checked = self.checked_options(options)
-        meter = self._meter(1, checked, is_stream=True)
-        return SpectrumStream(
-            partial(self._denoise_rows, options=checked, progress=silent, meter=meter), meter
-        )
+        checked = self._checked(options)
+        return self._stream(checked, self._meter(1, checked, is_stream=True))
+
+    def stage(self, given: Signal, options: DenoiseOptions, reports_all: bool) -> SpectrumStage:
+        result, meter = self._result_of(given, options), self._meter(1, options, not reports_all)
+        self._noise(given.width, options)  # refuses what does not fit
+        stage = SpectrumStage(result, self._stream(options, meter).push)
+        stage.meter, stage.seen = meter, result
+        return stage
+
+    @property
+    def usual_signal(self) -> Signal:
+        return Signal("spectrum", self.manifest.contract.points_or(2048))
+
+    def example(self) -> Array:
+        return np.random.default_rng(0).standard_normal((64, self.usual_signal.width))
 
     def usual_call(self) -> tuple[str, Callable[[], object]]:
-        spectrum = np.random.default_rng(0).normal(size=self.manifest.contract.points_or(2048))
+        spectrum = self.example()[0]
         return f"one spectrum of {spectrum.size:,} points", lambda: self.denoise(spectrum)
-
-    def checked_options(self, options: dict[str, Any]) -> Options:
-        checked = super().checked_options(options)
-        if checked.mains_hz or checked.delay_samples or checked.keep_hz:
-            raise SigedgeError(
-                f"{self.manifest.name} denoises spectra, and mains_hz, keep_hz and delay_samples are "
-                "for time series. Leave them out, or use the magnetic model."
-            )
-        return checked
 
     @abstractmethod
     def _batch_rows(self, points: int) -> int:
@@ -86,26 +91,37 @@ class WholeRowDenoiser(Denoiser):
     def _denoise_batch(self, raw: Array, out: Array, colour: NoiseColour, noise_rms: Array | None) -> Levels:
         """Fill `out` from float64 [spectra, points], with NaN where `raw` has it."""
 
-    def _colour(self, options: Options) -> NoiseColour:
+    def _stream(self, options: DenoiseOptions, meter: Meter) -> SpectrumStream:
+        return SpectrumStream(
+            partial(self._denoise_rows, options=options, progress=silent, meter=meter), meter
+        )
+
+    def _noise(self, points: int, options: DenoiseOptions) -> Array | None:
+        """The noise of each point, if the user has stated or measured it."""
+        self._check_length(points)
+        profile = options.calibration.for_spectra(points).arrays.get("noise") if options.calibration else None
+        return profile if options.noise_rms is None else options.stated_noise(points, "points")
+
+    def _colour(self, options: DenoiseOptions) -> NoiseColour:
         """That of the calibration's noise profile, or else the one that the model was trained for."""
         profile = options.calibration.spectrometer if options.calibration else None
         return (
             measured_colour(profile.noise_density) if profile and profile.noise_density else self.noise_colour
         )
 
-    def _meter(self, rows: int, options: Options, is_stream: bool) -> Meter:
+    def _meter(self, rows: int, options: DenoiseOptions, is_stream: bool) -> Meter:
         return Meter(self.manifest.runner, [self._colour(options)], None, is_stream)
 
     def _denoise_rows(
-        self, rows: Array, out: Array, options: Options, progress: Progress, meter: Meter | None
+        self, rows: Array, out: Array, options: DenoiseOptions, progress: Progress, meter: Meter | None
     ) -> None:
         count, points = rows.shape
-        self._check_length(points)
-        calibration = options.calibration.for_spectra(points) if options.calibration else None
-        noise, batch_rows = options.stated_noise(points, "points"), self._batch_rows(points)
-        colour = self._colour(options)
-        if noise is None and calibration:
-            noise = calibration.arrays.get("noise")
+        noise, colour, batch_rows = (
+            self._noise(points, options),
+            self._colour(options),
+            self._batch_rows(points),
+        )
+        calibration = options.calibration.spectrometer if options.calibration else None
 
         def finish(start: int) -> Callable[[], Array]:
             """Denoises a batch, and gives what makes its planes: threads that allocate those run slower."""
@@ -134,7 +150,8 @@ class WholeRowDenoiser(Denoiser):
                 f"A spectrum has {MIN_POINTS} to {MAX_POINTS:,} points, and these rows have {points:,}. "
                 "If the array is [points, spectra], transpose it; for a time series, use the magnetic model."
             )
-        require_points(self.manifest, points)
+        if self.manifest.contract.axis:
+            self.manifest.require_fit(Signal("spectrum", points))
 
 
 def _taking_no_more_than(noise: Array, raw: Array, denoised: Array) -> Array:

@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from sigedge.core.bundle import Record
+from sigedge.core.records import Record
 
 _JETPACK_OF_L4T = {
     "35.": "5.1",

@@ -8,6 +8,7 @@ from typing import Any
 from sigedge.board.deployment.host import board_name
 from sigedge.board.deployment.records import Deployment, SelfTest, read_deployment
 from sigedge.board.deployment.routes import CPU_FP32, Route, check_references, open_route
+from sigedge.board.loading import load, path_of
 from sigedge.board.model import Model
 from sigedge.core.bundle import Bundle
 from sigedge.core.errors import SigedgeError
@@ -21,7 +22,7 @@ def open_deployment(folder: Path, threads: int = 1) -> Model:
     candidates, reasons = _candidates(folder, deployment)
     for route, settings in candidates:
         try:
-            model = open_checked(with_settings(bundle, settings), route, folder, deployment, threads)
+            model = open_checked(bundle.with_settings(settings), route, folder, deployment, threads)
         except SigedgeError as error:
             reasons.append(f"{route} failed: {error}")
             continue
@@ -40,8 +41,17 @@ def open_checked(bundle: Bundle, route: Route, folder: Path, deployment: Deploym
     return model
 
 
-def with_settings(bundle: Bundle, settings: dict[str, Any]) -> Bundle:
-    return bundle.updated(settings={**bundle.manifest.settings, **settings})
+def routes_of(model: str) -> list[Route]:
+    path = path_of(model)
+    return read_deployment(path)[0].routes() if path.is_dir() else [CPU_FP32]
+
+
+def load_route(model: str, route: Route) -> Model:
+    """`model` on one of its routes and one thread. Raises if this machine cannot run that route correctly."""
+    if not (path := path_of(model)).is_dir():
+        return load(model, threads=1)
+    with load(model, threads=1) as in_use:  # which has the settings that its self-test chose
+        return open_checked(in_use.bundle, route, path, read_deployment(path)[0], threads=1)
 
 
 def _candidates(folder: Path, deployment: Deployment) -> tuple[list[tuple[Route, dict[str, Any]]], list[str]]:

@@ -8,13 +8,13 @@ from pydantic import Field
 
 from sigedge.board.deployment.host import Host
 from sigedge.board.deployment.routes import ByOutput, Route
-from sigedge.core.bundle import SUFFIX, Bundle, Precision, Record, read_bundle
-from sigedge.core.checked_json import read_checked, write_checked
+from sigedge.core.bundle import SUFFIX, Bundle, Precision, read_bundle
 from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.timing import Latency
-from sigedge.core.tables import Table
+from sigedge.core.records import Record, read_checked, write_checked
+from sigedge.core.tables import TextTable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLE_FILE = f"model{SUFFIX}"
 
 Target = Literal["cpu", "jetson"]
@@ -66,7 +66,8 @@ class Deployment(StoredRecord):
     budget_ms: float | None
     budget_settings: dict[str, Any]
     recordings: int  # 0: the gate ran on simulated signals
-    baseline_db: dict[str, float]
+    baseline_db: dict[str, float]  # the trained model's scores, as `Score.merit_db` counts them
+    scores: dict[str, str] = {}  # the same in their own units; version 1 had only scores in dB
     verdicts: dict[Precision, Verdict]
 
     def routes(self) -> list[Route]:
@@ -75,20 +76,20 @@ class Deployment(StoredRecord):
         on_gpu = [Route(backend="tensorrt", precision=one) for one in kept if self.target == "jetson"]
         return [Route(backend="cpu", precision=one) for one in kept if one != "fp16"] + on_gpu
 
-    def table(self) -> Table:
-        """Each score of the trained model, beside the change that each precision made to it."""
+    def table(self) -> TextTable:
+        """Each score of the trained model, beside what each precision gained on it in dB."""
         verdicts = self.verdicts.values()
         rows = [
             (
                 name,
-                f"{score:.2f}",
+                self.scores.get(name, f"{score:.2f} dB"),
                 *(f"{0 - round(one.losses_db[name], 3):+.3f}" if one.losses_db else "" for one in verdicts),
             )
             for name, score in self.baseline_db.items()
         ]
         rows.append(("allowed", "", *(f"{-one.allowed_loss_db:+.3f}" for one in verdicts)))
         rows.append(("result", "", *("kept" if one.passed else "left out" for one in verdicts)))
-        return ("score in dB", "trained", *self.verdicts), rows
+        return ("score", "trained", *(f"{one}, dB" for one in self.verdicts)), rows
 
     def remarks(self) -> list[str]:
         """What the table leaves unsaid."""
@@ -138,7 +139,7 @@ class SelfTest(StoredRecord):
     choice: Choice | None  # None where no route passed
     problems: tuple[str, ...]
 
-    def table(self) -> Table:
+    def table(self) -> TextTable:
         rows = []
         for one in self.results:
             error = "" if one.reference_error is None else f"{one.reference_error:.1e}"

@@ -8,9 +8,10 @@ import numpy as np
 from sigedge.board.backends.base import Backend
 from sigedge.board.backends.cpu import CpuBackend
 from sigedge.board.model import Model
-from sigedge.board.registry import make_model
-from sigedge.core.bundle import Bundle, Precision, Record
+from sigedge.board.tasks import make_model
+from sigedge.core.bundle import Bundle, Precision
 from sigedge.core.errors import SigedgeError
+from sigedge.core.records import Record
 
 ENGINE_FOLDER = "engines"
 # The most that round-off can explain in FP32. A deployment records tighter tolerances where it can.

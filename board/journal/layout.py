@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter
 
-from sigedge.board.journal.blocks import Block, Flag, Signal
+from sigedge.board.pipeline.blocks import Block, Flag
 from sigedge.core.errors import SigedgeError
+from sigedge.core.signal import Signal
 
 SUFFIX = ".sgr"
 RAW_FOLDER = "raw"

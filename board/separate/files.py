@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from sigedge.board.reading import read
+from sigedge.board.inputs import read
 from sigedge.board.separate.images import WRITTEN_SUFFIXES, read_array, read_png, write_images
 from sigedge.board.separate.result import Separation
-from sigedge.board.separate.runner import Separator
+from sigedge.board.separate.runner import Separator, sources_of
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording import Recording, check_output, write
+from sigedge.core.signal import Signal
+from sigedge.io import check_output, write
 
 _WHITES_TRIED = 16
 
@@ -43,7 +44,7 @@ def separate_images(
         raise SigedgeError(f"Images cannot be written as {target.name}. Use {', '.join(WRITTEN_SUFFIXES)}.")
     if source.suffix.lower() == ".png":
         image = 1 - read_png(source) if invert else read_png(source)
-        white = white or _likeliest_white(model, image, options.get("sources", 2))
+        white = white or _likeliest_white(model, image, options.get("sources") or 2)
         mixtures = white * image[None]
     else:
         mixtures = read_array(source, variable)
@@ -74,17 +75,9 @@ def separate_recording(
     check_output(target)
     recording = read(source, **reading)
     found = model.separate(recording.values, rate_hz=recording.rate_hz, **options)
-    names = recording.names or tuple(f"channel {row + 1}" for row in range(len(recording.values)))
-    write(target, _as_recording(recording, names, found, model.manifest.name))
-    return FileSeparation(recording.values, found, names, recording.rate_hz)
-
-
-def _as_recording(recording: Recording, names: tuple[str, ...], found: Separation, made_by: str) -> Recording:
-    numbers = range(1, found.sources.shape[1] + 1)
-    return replace(
-        recording,
-        values=found.sources.reshape(-1, found.sources.shape[2]),
-        names=tuple(f"{name} source{number}" for name in names for number in numbers),
-        units=tuple(unit for unit in recording.units for _ in numbers),
-        made_by=made_by,
-    )
+    given = Signal("time", len(recording.values), names=recording.names, units=recording.units)
+    sources = sources_of(given, found.sources.shape[1])
+    rows = found.sources.reshape(sources.width, -1)
+    made_by = model.manifest.name
+    write(target, replace(recording, values=rows, names=sources.names, units=sources.units, made_by=made_by))
+    return FileSeparation(recording.values, found, given.labels, recording.rate_hz)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from sigedge.board.separate.files import FileSeparation
 from sigedge.core.arrays import Array
 from sigedge.core.figures import plain_style
-from sigedge.core.simulate.filters import remix
+from sigedge.core.mixing import remix
 
 _MOST_IMAGES = 8
 _MOST_SIGNALS = 3

@@ -7,7 +7,7 @@ import numpy as np
 
 from sigedge.board.separate.agreement import is_unsteady
 from sigedge.core.arrays import Array
-from sigedge.core.simulate.filters import remix
+from sigedge.core.mixing import remix
 
 _BEST_REMIX_DB = 150.0
 

@@ -1,23 +1,21 @@
-"""The runner of separation models: checks what users pass, and hands it to the solver in batches."""
+"""What the separators share: they check what users pass, and hand it to their solver in batches."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field, PositiveFloat
 
-from sigedge.board.denoise.contract import require_rate
 from sigedge.board.model import Model
-from sigedge.board.separate import solver
-from sigedge.board.separate.familiarity import Familiar
+from sigedge.board.pipeline.stage import Stage, StreamStage
 from sigedge.board.separate.result import Separation, Solved, remix_snr_db
-from sigedge.board.separate.search import search
 from sigedge.board.separate.settings import (
-    FAMILIAR_MEMBER,
-    GENERATOR,
     MAX_BATCH,
     MAX_REFINE_STEPS,
     MAX_SOURCES,
@@ -27,17 +25,50 @@ from sigedge.board.separate.settings import (
 from sigedge.board.separate.stream import WINDOWS_AT_ONCE, FrameStream, SignalStream, SourceStream
 from sigedge.core.arrays import Array, real_array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.hops import push_all
-from sigedge.core.metrics.timing import time_calls
+from sigedge.core.mixing import identity_filter
+from sigedge.core.options import Options
 from sigedge.core.progress import Progress, silent
-from sigedge.core.simulate.filters import identity_filter
-from sigedge.core.simulate.sources import blur_and_mix, simulate_sources
+from sigedge.core.recording import Recording
+from sigedge.core.signal import Signal
+from sigedge.core.streams import push_all
 
 MAX_CHANNELS = 1024
-_MOST_BUDGETED_STEPS = 100  # more gain nothing
+
+
+class SeparateOptions(Options):
+    sources: int = Field(2, ge=SOURCE_COUNTS[0], le=MAX_SOURCES, description="How many sources were mixed.")
+    refine_steps: int | None = Field(
+        None,
+        ge=0,
+        le=MAX_REFINE_STEPS,
+        description="Steps after the first estimate; the model's own by default.",
+    )
+    rate_hz: PositiveFloat | None = Field(None, description="The sample rate, to check against the model's.")
+
+
+def sources_of(given: Signal, count: int) -> Signal:
+    """The signal whose channels are the sources of each channel of `given`, in turn."""
+    names = tuple(f"{name} source{number + 1}" for name in given.labels for number in range(count))
+    units = tuple(unit for unit in given.units for _ in range(count))
+    return replace(given, width=len(names), names=names, units=units)
+
+
+class _SeparatorStage(StreamStage):
+    stream: SourceStream
+
+    @property
+    def due_frame(self) -> int:
+        return super().due_frame + 1  # a window is one longer than its delay
+
+    def remarks(self) -> list[str]:
+        return list(filter(None, [self.stream.warning]))
 
 
 class Separator(Model):
+    Options = SeparateOptions
+    takes = ("time",)
+    _example_mixtures: int
+
     @cached_property
     def settings(self) -> Settings:
         return Settings(**self.manifest.settings)
@@ -49,42 +80,43 @@ class Separator(Model):
 
         Options: `refine_steps`, and `rate_hz`, which is checked against the model's.
         """
-        array, steps = real_array(mixtures), self._checked_steps(sources, **options)
+        array, checked = real_array(mixtures), SeparateOptions.parse({"sources": sources, **options})
         is_lone = array.ndim == len(self.settings.shape)
         batch = array[None] if is_lone else array
         self._check_shape(batch, array.shape)
         separate = self._separate_images if self.settings.is_image else self._separate_signals
-        found = separate(batch.astype(np.float64, copy=False), sources, steps, progress)
+        found = separate(
+            batch.astype(np.float64, copy=False), checked.sources, self._steps(checked), progress
+        )
         return Separation(*(one[0] for one in vars(found).values())) if is_lone else found
 
     def stream(self, channels: int = 1, sources: int = 2, **options: Any) -> SourceStream:
         """Separates each channel as its samples arrive. The options are those of `separate`."""
-        steps = self._checked_steps(sources, **options)
-        _require_whole("channels", channels, 1, MAX_CHANNELS)
-        if self.settings.is_image:
-            separate = partial(self.separate, sources=sources, refine_steps=steps)
-            return FrameStream(self.settings, channels, sources, separate)
-        return SignalStream(self.settings, channels, sources, partial(self.solve, count=sources, steps=steps))
+        return self._stream(channels, SeparateOptions.parse({"sources": sources, **options}))
+
+    def stage(self, given: Signal, options: SeparateOptions, reports_all: bool) -> Stage:
+        given = given.at_rate(options.rate_hz)
+        self.manifest.require_fit(given)
+        stage = _SeparatorStage(sources_of(given, options.sources), self._stream(given.width, options))
+        stage.period_frames = math.prod(self.settings.shape) if self.settings.is_image else 1
+        return stage
+
+    @property
+    def usual_signal(self) -> Signal:
+        return Signal("time", 1, self.manifest.contract.rate_hz)
+
+    def example(self) -> Array:
+        """Copies of the mixture on which the bundle's first graph is checked."""
+        mixture = self.bundle.reference(next(iter(self.manifest.graphs)))[0]["mixtures"][:1]
+        return np.repeat(mixture.astype(np.float64), self._example_mixtures, axis=0)
+
+    def suits(self, recording: Recording) -> bool:
+        return False  # it is scored on single sources, and a recording may be a mixture
 
     def usual_call(self) -> tuple[str, Callable[[], object]]:
         size = " x ".join(map(str, self.settings.shape))
         steps = self.settings.refine_steps
         return f"two sources from one mixture of {size}, {steps} refinement steps", self._usual_call(steps)
-
-    def budget_settings(self, budget_ms: float) -> dict[str, Any]:
-        """The most refinement steps whose p99, for two sources from one mixture, is within the budget."""
-        if self.manifest.preset == "paper":  # its restarts alone take seconds
-            return {}
-        calls = {"none": self._usual_call(0), "ten": self._usual_call(10)}
-        none, ten = time_calls(calls, seconds=0.25).values()
-        step_ms = max(ten.p50_ms - none.p50_ms, 1e-3) / 10
-        steps = min(_MOST_BUDGETED_STEPS, math.floor((budget_ms - none.p99_ms) / step_ms))
-        while steps > 0:
-            p99_ms = time_calls({"fitted": self._usual_call(steps)}, seconds=0.5)["fitted"].p99_ms
-            if p99_ms <= 0.95 * budget_ms:  # the next measurement must fit too
-                break
-            steps = min(steps - 1, math.floor(0.9 * steps * budget_ms / p99_ms))
-        return {"refine_steps": max(0, steps)}
 
     def solve(self, mixtures: Array, count: int, steps: int, progress: Progress = silent) -> Solved:
         """Checked images, or standardised windows, each by itself. A blank one has blank sources."""
@@ -111,16 +143,9 @@ class Separator(Model):
             progress((done + len(rows)) / len(wanted), "")
         return solved
 
+    @abstractmethod
     def _solve_batch(self, mixtures: Array, count: int, steps: int) -> Solved:
-        if self.manifest.preset == "paper":
-            found = search(self.backend(GENERATOR), mixtures, count, self.settings.restarts, steps)
-            return Solved(*found, np.ones((len(mixtures), count, 1)), np.zeros(len(mixtures)))
-        sources, filters, kind_shares = solver.solve(self, mixtures, count, steps)
-        return Solved(sources, filters, kind_shares, self._familiar.strangeness(mixtures, sources))
-
-    @cached_property
-    def _familiar(self) -> Familiar:
-        return Familiar(**self.bundle.arrays(FAMILIAR_MEMBER))
+        """Separate up to MAX_BATCH float32 mixtures."""
 
     def _separate_images(self, images: Array, count: int, steps: int, progress: Progress) -> Separation:
         least, most = images.min(), images.max()
@@ -155,22 +180,20 @@ class Separator(Model):
         return np.array(self.settings.kinds)[kind_shares.argmax(axis=-1)]
 
     def _usual_call(self, steps: int) -> Callable[[], object]:
-        rng = np.random.default_rng(0)
-        mixture = blur_and_mix(rng, simulate_sources(rng, 1, 2, self.settings.shape))
-        return partial(self.separate, mixture, refine_steps=steps)
+        return partial(self.separate, self.example()[:1], refine_steps=steps)
 
-    def _checked_steps(
-        self, sources: int, refine_steps: int | None = None, rate_hz: float | None = None, **unknown: Any
-    ) -> int:
-        if unknown:
-            raise SigedgeError(f"There is no option {min(unknown)}. Use sources, refine_steps or rate_hz.")
-        _require_whole("sources", sources, SOURCE_COUNTS[0], MAX_SOURCES)
-        if rate_hz is not None and not (isinstance(rate_hz, Real) and 0 < rate_hz < math.inf):
-            raise SigedgeError(f"rate_hz is {rate_hz!r}. Give a number above zero.")
-        require_rate(self.manifest, rate_hz)
-        steps = self.settings.refine_steps if refine_steps is None else refine_steps
-        _require_whole("refine_steps", steps, 0, MAX_REFINE_STEPS)
-        return steps
+    def _steps(self, options: SeparateOptions) -> int:
+        """The refinement steps to take. Raises if the model was trained for another rate."""
+        self.manifest.require_fit(Signal(rate_hz=options.rate_hz))
+        return self.settings.refine_steps if options.refine_steps is None else options.refine_steps
+
+    def _stream(self, channels: int, options: SeparateOptions) -> SourceStream:
+        if type(channels) is bool or not isinstance(channels, Integral) or not 1 <= channels <= MAX_CHANNELS:
+            raise SigedgeError(f"channels is {channels!r}. Give a whole number from 1 to {MAX_CHANNELS:,}.")
+        count, steps = options.sources, self._steps(options)
+        if self.settings.is_image:
+            return FrameStream(self.settings, channels, count, partial(self.separate, **dict(options)))
+        return SignalStream(self.settings, channels, count, partial(self.solve, count=count, steps=steps))
 
     def _check_shape(self, batch: Array, given: tuple[int, ...]) -> None:
         shape, name = self.settings.shape, self.manifest.name
@@ -188,8 +211,3 @@ class Separator(Model):
             raise SigedgeError(
                 f"There is nothing to separate in the shape {given}. Give at least one mixture."
             )
-
-
-def _require_whole(name: str, value: object, least: int, most: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise SigedgeError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sigedge.board.backends.base import Backend
-from sigedge.board.separate.settings import MAX_BATCH, MAX_SOURCES
+from sigedge.board.separate.result import Solved
+from sigedge.board.separate.runner import Separator
+from sigedge.board.separate.settings import GENERATOR, MAX_BATCH, MAX_SOURCES
 from sigedge.core.arrays import Array
-from sigedge.core.simulate.filters import TAPS
+from sigedge.core.mixing import TAPS
 
 LATENTS = 100
 TRIAL_STEPS = 200
@@ -30,13 +32,21 @@ class Point(NamedTuple):
     filters: Array  # [n, 4, *taps]
 
 
-class Slopes(NamedTuple):
-    """The outputs of the `generator` graph. Descents are minus the gradients of the error."""
+class SearchOutputs(NamedTuple):
+    """The outputs of the `generator` graph. Its gradients are those of the errors, negated."""
 
     sources: Array  # [n, sources, *shape]
     errors: Array  # [n]: the mean squared remix error
-    latent_descents: Array
-    filter_descents: Array
+    negative_latent_gradients: Array
+    negative_filter_gradients: Array
+
+
+class SearchSeparator(Separator):
+    _example_mixtures = 1  # each takes seconds
+
+    def _solve_batch(self, mixtures: Array, count: int, steps: int) -> Solved:
+        found = search(self.backend(GENERATOR), mixtures, count, self.settings.restarts, steps)
+        return Solved(*found, np.ones((len(mixtures), count, 1)), np.zeros(len(mixtures)))
 
 
 def search(
@@ -46,9 +56,9 @@ def search(
     # Each mixture has the same starts, so that its result does not depend on its neighbours.
     mixture_of, start_of = np.divmod(np.arange(len(mixtures) * restarts), restarts)
     begun = Point(*(one[start_of] for one in starts(restarts, count, mixtures.ndim - 1)))
-    tried, _, errors = _descend(graph, mixtures[mixture_of], begun, trial_steps)
+    tried, _, errors = _optimise(graph, mixtures[mixture_of], begun, trial_steps)
     winners = restarts * np.arange(len(mixtures)) + errors.reshape(-1, restarts).argmin(axis=1)
-    best, sources, _ = _descend(graph, mixtures, Point(*(one[winners] for one in tried)), steps)
+    best, sources, _ = _optimise(graph, mixtures, Point(*(one[winners] for one in tried)), steps)
     return sources, best.filters[:, :count]
 
 
@@ -61,7 +71,7 @@ def starts(restarts: int, count: int, axes: int) -> Point:
     )
 
 
-def _descend(graph: Backend, mixtures: Array, start: Point, steps: int) -> tuple[Point, Array, Array]:
+def _optimise(graph: Backend, mixtures: Array, start: Point, steps: int) -> tuple[Point, Array, Array]:
     """The point after `steps`, with its sources and errors."""
     batches = (slice(first, first + MAX_BATCH) for first in range(0, len(mixtures), MAX_BATCH))
     found = [
@@ -72,16 +82,16 @@ def _descend(graph: Backend, mixtures: Array, start: Point, steps: int) -> tuple
 
 
 def _adam(graph: Backend, mixtures: Array, latents: Array, filters: Array, steps: int) -> tuple[Array, ...]:
-    def slopes() -> Slopes:
-        return Slopes(*graph.run({"mixtures": mixtures, "latents": latents, "filters": filters}))
+    def evaluate() -> SearchOutputs:
+        return SearchOutputs(*graph.run({"mixtures": mixtures, "latents": latents, "filters": filters}))
 
     for_latents, for_filters = _Moments(), _Moments()
     for _ in range(steps):
-        here = slopes()
-        latents = latents + for_latents.step(here.latent_descents - 2 * _LATENT_L2 * latents)
+        here = evaluate()
+        latents = latents + for_latents.step(here.negative_latent_gradients - 2 * _LATENT_L2 * latents)
         pull = _FILTER_L1 * np.sign(filters) + 2 * _FILTER_L2 * filters
-        filters = filters + _balanced(for_filters.step(_balanced(here.filter_descents - pull)))
-    return latents, filters, *slopes()[:2]
+        filters = filters + _balanced(for_filters.step(_balanced(here.negative_filter_gradients - pull)))
+    return latents, filters, *evaluate()[:2]
 
 
 def _balanced(changes: Array) -> Array:
@@ -98,9 +108,9 @@ class _Moments:
         self._mean: Array | float = 0.0
         self._power: Array | float = 0.0
 
-    def step(self, descent: Array) -> Array:
+    def step(self, direction: Array) -> Array:
         self._steps += 1
         mean_share, power_share = ((1 - decay) / (1 - decay**self._steps) for decay in _DECAYS)
-        self._mean = self._mean + mean_share * (descent - self._mean)
-        self._power = self._power + power_share * (descent * descent - self._power)
+        self._mean = self._mean + mean_share * (direction - self._mean)
+        self._power = self._power + power_share * (direction * direction - self._power)
         return _RATE * self._mean / (np.sqrt(self._power) + 1e-10)

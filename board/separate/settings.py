@@ -1,6 +1,6 @@
 """What a separator's bundle tells its runner."""
 
-from sigedge.core.bundle import Record
+from sigedge.core.records import Record
 
 SOURCE_COUNTS = (2, 3, 4)
 MAX_SOURCES = SOURCE_COUNTS[-1]

@@ -1,13 +1,21 @@
 """The edge path: one feed-forward estimate, then steps down the MAP objective."""
 
-from typing import NamedTuple
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sigedge.board.backends.base import Backend
 from sigedge.board.model import Model
-from sigedge.board.separate.settings import ESTIMATE, MAX_SOURCES, REFINE
+from sigedge.board.separate.familiarity import Familiar
+from sigedge.board.separate.result import Solved
+from sigedge.board.separate.runner import Separator
+from sigedge.board.separate.settings import ESTIMATE, FAMILIAR_MEMBER, MAX_SOURCES, REFINE
 from sigedge.core.arrays import Array
+from sigedge.core.metrics.timing import time_calls
+
+_MOST_BUDGETED_STEPS = 100  # more gain nothing
 
 
 class Estimate(NamedTuple):
@@ -25,6 +33,31 @@ class Estimate(NamedTuple):
 PRIOR_INPUTS = Estimate._fields[:6]
 # The point that a step starts from, and where the step before it landed.
 STATE_INPUTS = ("sources", "filters", "landed_sources", "landed_filters")
+
+
+class EdgeSeparator(Separator):
+    _example_mixtures = 16
+
+    def budget_settings(self, budget_ms: float) -> dict[str, Any]:
+        """The most refinement steps whose p99, for two sources from one mixture, is within the budget."""
+        calls = {"none": self._usual_call(0), "ten": self._usual_call(10)}
+        none, ten = time_calls(calls, seconds=0.25).values()
+        step_ms = max(ten.p50_ms - none.p50_ms, 1e-3) / 10
+        steps = min(_MOST_BUDGETED_STEPS, math.floor((budget_ms - none.p99_ms) / step_ms))
+        while steps > 0:
+            p99_ms = time_calls({"fitted": self._usual_call(steps)}, seconds=0.5)["fitted"].p99_ms
+            if p99_ms <= 0.95 * budget_ms:  # the next measurement must fit too
+                break
+            steps = min(steps - 1, math.floor(0.9 * steps * budget_ms / p99_ms))
+        return {"refine_steps": max(0, steps)}
+
+    def _solve_batch(self, mixtures: Array, count: int, steps: int) -> Solved:
+        sources, filters, kind_shares = solve(self, mixtures, count, steps)
+        return Solved(sources, filters, kind_shares, self._familiar.strangeness(mixtures, sources))
+
+    @cached_property
+    def _familiar(self) -> Familiar:
+        return Familiar(**self.bundle.arrays(FAMILIAR_MEMBER))
 
 
 def solve(model: Model, mixtures: Array, count: int, steps: int) -> tuple[Array, Array, Array]:
@@ -62,17 +95,10 @@ def refine(graph: Backend, mixtures: Array, start: Estimate, steps: int) -> tupl
     inputs = first_step_inputs(mixtures, start)
     sources, filters = start.expected_sources.copy(), start.expected_filters.copy()
     least = np.full(len(mixtures), np.inf, np.float32)
-    for _ in range(steps + 1):  # each call scores the point that it leaves
+    for _ in range(steps + 1):  # each call returns the objective at its input, and the next point
         objective, *state = graph.run(inputs)
         better = objective < least
-        if better.all():
-            least, sources, filters = objective, inputs["sources"], inputs["filters"]
-        else:
-            for best, latest in (
-                (least, objective),
-                (sources, inputs["sources"]),
-                (filters, inputs["filters"]),
-            ):
-                best[better] = latest[better]
+        least[better] = objective[better]
+        sources[better], filters[better] = inputs["sources"][better], inputs["filters"][better]
         inputs.update(zip(STATE_INPUTS, state, strict=True))
     return sources, filters

@@ -11,8 +11,8 @@ from sigedge.board.separate.result import Separation, Solved, remix_snr_db, warn
 from sigedge.board.separate.settings import Settings
 from sigedge.board.separate.tracking import Tracks, standardised
 from sigedge.core.arrays import Array
-from sigedge.core.gaps import without_gaps
-from sigedge.core.hops import BufferedStream
+from sigedge.core.gaps import with_gaps_of, without_gaps
+from sigedge.core.streams import BufferedStream
 
 WINDOWS_AT_ONCE = 512  # bounds the memory of a long push
 _UNFAMILIAR_SHARE = 0.25  # of a channel's windows; a few stray by chance
@@ -121,7 +121,7 @@ class SignalStream(SourceStream):
         return self._joined([self._add(held[:, None, beyond:], beyond), self._rest(held, beyond)])
 
     def _rest(self, held: Array, samples: int) -> Array:
-        rest = self.tracks.rest(samples) + 0 * held[:, None, -samples:]  # gaps stay gaps
+        rest = with_gaps_of(self.tracks.rest(samples), held[:, None, -samples:])
         self._agreement.add_sources(rest)
         return rest
 
@@ -144,9 +144,7 @@ class SignalStream(SourceStream):
             )
         )
         earlier, later = self.tracks.add(sources, filters, kind_shares, offsets, advance)
-        later = (
-            later + 0 * windows[:, :, None, self._hop - advance : self._window - advance]
-        )  # gaps stay gaps
+        later = with_gaps_of(later, windows[:, :, None, self._hop - advance : self._window - advance])
         differences = earlier - later
         finished = later + self._fade_out * np.where(np.isnan(differences), 0, differences)
         finished, differences = (

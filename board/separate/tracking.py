@@ -4,7 +4,7 @@ import numpy as np
 
 from sigedge.core.arrays import Array
 from sigedge.core.metrics.separation import cheapest_order
-from sigedge.core.simulate.filters import TAPS
+from sigedge.core.mixing import TAPS
 
 _KIND_WEIGHT = 0.5
 _KIND_MEMORY = 0.98  # per window
@@ -61,7 +61,10 @@ class Tracks:
         baselines = self._baselines[:, None] + moves.cumsum(axis=1)
         sources = sources + baselines[..., None]
 
-        half, last = sources.shape[3] // 2, sources[:, :1] * np.nan if self._last is None else self._last
+        half, last = (
+            sources.shape[3] // 2,
+            np.full_like(sources[:, :1], np.nan) if self._last is None else self._last,
+        )
         self._last, self._baselines = sources[:, -1:].copy(), baselines[:, -1]
         earlier = np.concatenate([last[..., half:], sources[:, :-1, :, half:]], axis=1)
         return earlier, sources[..., half - advance : 2 * half - advance]

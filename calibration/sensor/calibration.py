@@ -1,5 +1,7 @@
 """A sensor's calibration, and its file. See docs/calibration.md."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,13 +12,12 @@ from sigedge.calibration.sensor.iron import IronCalibration
 from sigedge.calibration.sensor.noise import NoiseProfile
 from sigedge.calibration.sensor.spectrometer import SpectrometerCalibration
 from sigedge.core.arrays import Array, as_rows
-from sigedge.core.bundle import Record
-from sigedge.core.checked_json import read_checked, write_checked
 from sigedge.core.errors import SigedgeError
-from sigedge.core.hops import BufferedStream, Stream
-from sigedge.core.recording import Recording
+from sigedge.core.records import Record, read_checked, write_checked
+from sigedge.core.signal import Kind, Signal
 from sigedge.core.spectra import require_same_axis
 from sigedge.core.storage import PathLike
+from sigedge.core.streams import BufferedStream, Stream
 
 FORMAT_VERSION = 2
 
@@ -46,26 +47,36 @@ class Calibration(Record):
     def described(self) -> list[tuple[str, str]]:
         return [row for _, part in self if part is not None for row in part.described()]
 
-    def check(self, recording: Recording) -> None:
-        """Raise if `recording` has another axis, or another order of channels, than the calibration."""
+    @property
+    def kind(self) -> Kind:
+        return "spectrum" if self.spectrometer else "time"
+
+    @property
+    def usual_width(self) -> int:
+        """The channels or points that it takes; of coils that share one gain, the fewest."""
+        if self.spectrometer:
+            return self.spectrometer.points
         if self.noise:
-            self.noise.check_names(recording.names)
-        if self.spectrometer and self.spectrometer.axis and recording.axis is not None:
-            require_same_axis(
-                np.array(self.spectrometer.axis), recording.axis, "The calibration and the spectra"
-            )
+            return len(self.noise.rms)
+        return max(len(self.coil.gains), len(self.coil.responses)) if self.coil else 3
+
+    def corrected(self, given: Signal) -> Signal:
+        """What it makes of `given`. Raises if that has another axis, or another order of channels."""
+        if self.noise:
+            self.noise.check_names(given.names)
+        if self.spectrometer and self.spectrometer.axis and given.axis:
+            axes = np.array(self.spectrometer.axis), np.array(given.axis)
+            require_same_axis(*axes, "The calibration and the spectra")
+        corrected = replace(given, raw_fits=False)
+        return replace(corrected, units=(self.unit,)).with_width(given.width) if self.unit else corrected
 
     def correct(self, values: ArrayLike, rate_hz: float | None = None) -> Array:
         """[rows, samples] or [samples], corrected and not denoised."""
         rows = as_rows(values).astype(np.float64, copy=False)
         if self.spectrometer:
-            return self.correct_spectra(rows).reshape(np.shape(values))
+            return self.for_spectra(rows.shape[1]).correct(rows).reshape(np.shape(values))
         stream = self.stream(len(rows), rate_hz)
         return np.hstack([stream.push(rows), stream.flush()]).reshape(np.shape(values))
-
-    def correct_spectra(self, rows: Array) -> Array:
-        """Corrected [spectra, points], with NaN at saturated and dead pixels."""
-        return self.for_spectra(rows.shape[-1]).correct(rows)
 
     def for_spectra(self, points: int) -> SpectrometerCalibration:
         if not self.spectrometer:
@@ -106,3 +117,14 @@ class _Unchanged(BufferedStream):
 
 def read_calibration(path: PathLike) -> Calibration:
     return read_checked(path, Calibration, FORMAT_VERSION, "Give a file that `sigedge calibrate` wrote.")
+
+
+def as_calibration(given: object, folder: Path = Path()) -> Calibration | None:
+    """A calibration that a user gave, as itself or as its path from `folder`."""
+    if isinstance(given, str | Path):
+        return read_calibration(folder / Path(given).expanduser())
+    if given is not None and not isinstance(given, Calibration):
+        raise SigedgeError(
+            "calibration must be a Calibration, or the path of a file from `sigedge calibrate`."
+        )
+    return given

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from sigedge.core.arrays import Array
-from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
 from sigedge.core.gaps import fill_gaps
-from sigedge.core.hops import HopStream
 from sigedge.core.recording import Recording
+from sigedge.core.records import Record
+from sigedge.core.streams import HopStream
 
 _REACH_SAMPLES = 1792
 _HOP_SAMPLES = 512

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sigedge.core.arrays import Array, require_bounded
-from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
-from sigedge.core.hops import HopStream
+from sigedge.core.records import Record
+from sigedge.core.streams import HopStream
 
 _LEAST_SAMPLES = 50
 _MOST_SAMPLES = 50_000  # more add time and no accuracy

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sigedge.core.arrays import Array, require_bounded
-from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
 from sigedge.core.rates import rates_differ
 from sigedge.core.recording import Recording
+from sigedge.core.records import Record
 
 _LEAST_FRAME_SAMPLES, _MOST_FRAME_SAMPLES = 32, 2048
 _LEAST_FRAMES = 16

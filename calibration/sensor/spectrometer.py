@@ -9,11 +9,11 @@ import numpy as np
 
 from sigedge.calibration.sensor.noise import noise_density
 from sigedge.core.arrays import Array, require_bounded
-from sigedge.core.bundle import Record
 from sigedge.core.errors import SigedgeError
 from sigedge.core.gaps import fill_gaps
 from sigedge.core.metrics.noise import MEDIAN_TO_DEVIATION
 from sigedge.core.recording import Recording
+from sigedge.core.records import Record
 from sigedge.core.smoothing import moving_mean
 from sigedge.core.spectra import stacked_scans
 

@@ -1,28 +1,26 @@
 """The trial of a codec: how well its latents describe scans."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sigedge.board.codec.gan import BATCH_SCANS, PIECE_SAMPLES
-from sigedge.board.codec.latents import dequantise, level, quantise, usable
-from sigedge.board.codec.network import MEMBER, CarriedDecoder
+from sigedge.board.codec.gan.decoder import MEMBER, CarriedDecoder
+from sigedge.board.codec.gan.latents import dequantise, level, quantise, usable
+from sigedge.board.codec.gan.layer import BATCH_SCANS, PIECE_SAMPLES
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle
 from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.accuracy import snr_db
+from sigedge.core.metrics.score import Score
 from sigedge.core.recording import Recording
 from sigedge.core.simulate.ultrasound import ultrasound_scans
-
-if TYPE_CHECKING:
-    from sigedge.export.trials import Part, Trial
+from sigedge.export.trials import Part, Trial
 
 _MAX_BATCHES = 4
 
 
-def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: "Part") -> "Trial":
+def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> Trial:
     """A promise holds in any precision, and a poorer encoder only costs bytes. So the previews are scored."""
     carried = CarriedDecoder(bundle.members[MEMBER])
     half = int(part == "held_out")
@@ -33,20 +31,20 @@ def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: "Part") ->
         batches = [ultrasound_scans(rng, BATCH_SCANS, 1024, centre) for centre in (0.04, 0.1, 0.2)]
     batches = [level(scans / np.abs(scans).max())[0] for scans in batches]
 
-    def trial(model: Model) -> dict[str, float]:
+    def trial(model: Model) -> dict[str, Score]:
         by_archive, by_graph = [], []
         for scans in batches:
             (latents,) = model.backend("encoder").run({"scans": scans})
             if not np.isfinite(latents).all():
-                return dict.fromkeys(("preview", "preview by the decoder graph"), float("nan"))
+                return dict.fromkeys(("preview", "preview by the decoder graph"), Score(float("nan")))
             latents = np.ascontiguousarray(
                 dequantise(quantise(latents, carried.codebooks), carried.codebooks)
             )
             by_archive.append(snr_db(scans, carried(latents)))
             by_graph.append(snr_db(scans, model.backend("decoder").run({"latents": latents})[0]))
         return {
-            "preview": float(np.mean(by_archive)),
-            "preview by the decoder graph": float(np.mean(by_graph)),
+            "preview": Score(float(np.mean(by_archive))),
+            "preview by the decoder graph": Score(float(np.mean(by_graph))),
         }
 
     return trial

@@ -20,8 +20,6 @@ _FEATURE_OVER_REST = 5.5  # Gaussian noise that a model merely leaves in stays u
 
 def safety_problems(model: Model) -> list[str]:
     """What a denoiser does wrong, in its sensor's noise if its bundle knows the colour."""
-    if model.manifest.task != "denoise":
-        return []
     noise, problems = _noise(model), []
     ends = min(_END_SAMPLES, noise.shape[1] // 8)  # with neighbours on one side only, they keep more noise
     left = model.denoise(noise)[:, ends:-ends]
@@ -47,7 +45,7 @@ def safety_problems(model: Model) -> list[str]:
 
 def _noise(model: Model) -> Array:
     rng = part_rng("held_out")
-    samples = 3072 if model.manifest.runner == "series" else model.manifest.contract.points_or(1024)
+    samples = 3072 if "time" in model.takes else model.manifest.contract.points_or(1024)
     return np.array([NoiseColour.of(model.manifest).draw(rng, samples) for _ in range(_ROWS)])
 
 

@@ -1,7 +1,8 @@
 """The trial of a separator: known sources, blurred and mixed at random."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,22 +13,42 @@ from sigedge.board.separate.tracking import standardised
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle
 from sigedge.core.errors import SigedgeError
+from sigedge.core.metrics.score import Score
 from sigedge.core.metrics.separation import psnr_db, si_sdr_db
 from sigedge.core.recording import Recording
 from sigedge.core.simulate.sources import blur_and_mix, simulate_sources
 from sigedge.export.trials import Part, Trial
 
-_MIXTURES = {"calibration": 24, "held_out": 96}
+MIXTURES = {"calibration": 24, "held_out": 96}
 _SEARCHED_MIXTURES = 12
 _SEARCHED_STEPS = 10
+
+Separate = Callable[[Array, int], Array]  # from mixtures and a count, to their sources
 
 
 def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> Trial:
     """`recordings` hold single sources, as for training: signals, or images from 0 to 1."""
+    scores = scoring(bundle, recordings, part, MIXTURES[part])
+    return lambda model: scores(lambda mixtures, count: model.separate(mixtures, count).sources)
+
+
+def make_search_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> Trial:
+    """A whole search takes minutes, and its path turns on round-off. Its first steps test the same graph."""
+    scores = scoring(bundle, recordings, part, _SEARCHED_MIXTURES)
+
+    def searched(model: Model, mixtures: Array, count: int) -> Array:
+        ready = (mixtures if mixtures.ndim == 3 else standardised(mixtures)[0]).astype(np.float32)
+        return search(model.backend(GENERATOR), ready, count, 1, 0, _SEARCHED_STEPS)[0]
+
+    return lambda model: scores(partial(searched, model))
+
+
+def scoring(
+    bundle: Bundle, recordings: Sequence[Recording], part: Part, pairs: int
+) -> Callable[[Separate], dict[str, Score]]:
+    """Scores a way to separate on `pairs` mixtures of two sources, and a third as many of four."""
     settings, rng = Settings(**bundle.manifest.settings), np.random.default_rng(part == "held_out")
     examples = _examples(recordings, settings, part) if recordings else None
-    is_search = bundle.manifest.preset == "paper"
-    pairs = _SEARCHED_MIXTURES if is_search else _MIXTURES[part]
     cases = []
     for count, mixtures in ((2, pairs), (4, pairs // 3)):
         if examples is None:
@@ -36,21 +57,10 @@ def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> T
             sources = examples[rng.integers(len(examples), size=(mixtures, count))]
         cases.append((count, sources, blur_and_mix(rng, sources)))
     name, score = ("psnr", psnr_db) if settings.is_image else ("si_sdr", si_sdr_db)
-
-    def separated(model: Model, mixtures: Array, count: int) -> Array:
-        if not is_search:
-            return model.separate(mixtures, count).sources
-        # A whole search takes minutes, and its path turns on round-off. Its first steps test the same graph.
-        ready = (mixtures if settings.is_image else standardised(mixtures)[0]).astype(np.float32)
-        return search(model.backend(GENERATOR), ready, count, 1, 0, _SEARCHED_STEPS)[0]
-
-    def trial(model: Model) -> dict[str, float]:
-        return {
-            f"{name}_{count}_sources": score(sources, separated(model, mixtures, count))
-            for count, sources, mixtures in cases
-        }
-
-    return trial
+    return lambda separate: {
+        f"{name}_{count}_sources": Score(score(sources, separate(mixtures, count)))
+        for count, sources, mixtures in cases
+    }
 
 
 def _examples(recordings: Sequence[Recording], settings: Settings, part: Part) -> Array:

@@ -5,15 +5,15 @@ from itertools import cycle
 
 import numpy as np
 
-from sigedge.board.denoise.contract import require_contract
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle
 from sigedge.core.metrics.accuracy import snr_db
+from sigedge.core.metrics.score import Score
 from sigedge.core.recording import Recording
 from sigedge.core.simulate.magnetic import dipole_pass, magnetic_field
 from sigedge.export.trials import Part, Trial
-from sigedge.export.trials.references import part_rng, spread_over, with_known_noise
+from sigedge.export.trials.references import mean_snr, part_rng, spread_over, with_known_noise
 
 _EXCERPT_SAMPLES = 4096
 _EXCERPTS = 16
@@ -24,7 +24,7 @@ _SMALL_AT, _LARGE_AT = 2300, 1800
 def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> Trial:
     rng = part_rng(part)
     for recording in recordings:
-        require_contract(bundle.manifest, recording)
+        bundle.manifest.require_fit(recording.signal)
     clean = _excerpts(recordings, part) or [magnetic_field(rng, _EXCERPT_SAMPLES) for _ in range(_EXCERPTS)]
     noisy = [with_known_noise(row, level_db, rng) for row, level_db in zip(clean, cycle(_SNRS_DB))]
 
@@ -35,12 +35,10 @@ def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> T
     passes = 5 * small + 2500 * large
     noisy_passes, near = passes + rng.standard_normal(passes.shape), slice(_SMALL_AT - 200, _SMALL_AT + 200)
 
-    def trial(model: Model) -> dict[str, float]:
+    def trial(model: Model) -> dict[str, Score]:
         return {
-            "SNR": float(
-                np.mean([snr_db(one, model.denoise(row)) for one, row in zip(clean, noisy, strict=True)])
-            ),
-            "small beside large": snr_db(passes[:, near], model.denoise(noisy_passes)[:, near]),
+            "SNR": mean_snr(model, clean, noisy),
+            "small beside large": Score(snr_db(passes[:, near], model.denoise(noisy_passes)[:, near])),
         }
 
     return trial

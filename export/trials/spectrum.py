@@ -5,17 +5,17 @@ from itertools import cycle
 
 import numpy as np
 
-from sigedge.board.denoise.contract import require_contract
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle
 from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.accuracy import snr_db
 from sigedge.core.metrics.peaks import peak_errors
+from sigedge.core.metrics.score import Score
 from sigedge.core.recording import Recording
 from sigedge.core.simulate.spectra import band, optical_spectrum
 from sigedge.export.trials import Part, Trial
-from sigedge.export.trials.references import part_rng, spread_over, with_known_noise
+from sigedge.export.trials.references import mean_snr, part_rng, spread_over, with_known_noise
 
 _SPECTRA = 16
 _SNRS_DB = (8, 14, 20, 26)
@@ -25,7 +25,7 @@ _SCORED_POINTS = 16_384  # of each kind of simulated spectrum
 def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> Trial:
     rng, points = part_rng(part), bundle.manifest.contract.points_or(1024)
     for recording in recordings:
-        require_contract(bundle.manifest, recording)
+        bundle.manifest.require_fit(recording.signal)
     clean = _spectra(recordings, part) or [optical_spectrum(rng, points) for _ in range(_SPECTRA)]
     noisy = [with_known_noise(row, level_db, rng) for row, level_db in zip(clean, cycle(_SNRS_DB))]
 
@@ -39,17 +39,15 @@ def make_trial(bundle: Bundle, recordings: Sequence[Recording], part: Part) -> T
     )
     small = slots[:, [0, 2, 3]].reshape(-1, slot)
 
-    def trial(model: Model) -> dict[str, float]:
+    def trial(model: Model) -> dict[str, Score]:
         found = (
             model.denoise(noisy_slots)[:, : 4 * slot].reshape(slots.shape)[:, [0, 2, 3]].reshape(small.shape)
         )
         return {
-            "SNR": float(
-                np.mean([snr_db(one, model.denoise(row)) for one, row in zip(clean, noisy, strict=True)])
-            ),
-            "small beside large": snr_db(small, found),
+            "SNR": mean_snr(model, clean, noisy),
+            "small beside large": Score(snr_db(small, found)),
             **{
-                f"peak {reading}": float(-10 * np.log10(np.mean(errors**2)))
+                f"peak {reading}": Score(float(-10 * np.log10(np.mean(errors**2))))
                 for reading, errors in peak_errors(small, found).items()
             },
         }

@@ -6,7 +6,7 @@ from itertools import cycle
 
 import numpy as np
 
-from sigedge.board.codec.latents import level, usable
+from sigedge.board.codec.gan.latents import level, usable
 from sigedge.core.arrays import Array, real_array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.simulate.ultrasound import ultrasound_scans

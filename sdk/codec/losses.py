@@ -12,7 +12,7 @@ from sigedge.core.arrays import Array
 MEL_BINS = 64
 
 # For each scale, the discriminator's feature maps. The last of them holds its scores.
-Verdicts = list[list[Tensor]]
+FeatureMaps = list[list[Tensor]]
 
 
 def _spectrogram(scans: Tensor, window: int) -> Tensor:
@@ -51,7 +51,7 @@ class MelLoss(nn.Module):
 
 
 class Discriminator(nn.Module):
-    """Judges the real and imaginary parts of a scan's STFT, at several window lengths."""
+    """Scores the real and imaginary parts of a scan's STFT, at several window lengths."""
 
     def __init__(self, windows: Sequence[int], width: int) -> None:
         super().__init__()
@@ -67,28 +67,28 @@ class Discriminator(nn.Module):
         closing = (nn.Conv2d(width, outputs, 3, padding=1) for outputs in (width, 1))
         return nn.ModuleList([nn.Conv2d(2, width, (3, 8), padding=(1, 4)), *dilated, *closing])
 
-    def forward(self, scans: Tensor) -> Verdicts:
-        verdicts = []
+    def forward(self, scans: Tensor) -> FeatureMaps:
+        by_scale = []
         for window, layers in zip(self.windows, self.scales, strict=True):
             assert isinstance(layers, nn.ModuleList)
             features, maps = torch.view_as_real(_spectrogram(scans, window)).permute(0, 3, 1, 2), []
             for layer in layers:
                 maps.append(layer(features))
                 features = functional.leaky_relu(maps[-1], 0.2)
-            verdicts.append(maps)
-        return verdicts
+            by_scale.append(maps)
+        return by_scale
 
 
-def discriminator_loss(real: Verdicts, fake: Verdicts) -> Tensor:
+def discriminator_loss(real: FeatureMaps, fake: FeatureMaps) -> Tensor:
     hinges = [(1 - one[-1]).relu().mean() for one in real] + [(1 + one[-1]).relu().mean() for one in fake]
     return torch.stack(hinges).mean()
 
 
-def adversarial_loss(fake: Verdicts) -> Tensor:
+def adversarial_loss(fake: FeatureMaps) -> Tensor:
     return torch.stack([(1 - maps[-1]).relu().mean() for maps in fake]).mean()
 
 
-def feature_loss(real: Verdicts, fake: Verdicts) -> Tensor:
+def feature_loss(real: FeatureMaps, fake: FeatureMaps) -> Tensor:
     """Relative L1 distance between the discriminator's inner features of real and decoded scans."""
     distances = [
         (found - wanted.detach()).abs().mean() / wanted.detach().abs().mean()

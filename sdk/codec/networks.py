@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sigedge.board.codec.latents import SCALAR_LEVELS
+from sigedge.board.codec.gan.latents import SCALAR_LEVELS
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Encoder(nn.Module):
 
 
 class Decoder(nn.Module):
-    """The encoder's mirror. `sigedge.board.codec.network` computes the same from an archive's weights."""
+    """The encoder's mirror. `sigedge.board.codec.gan.decoder` computes the same from an archive's weights."""
 
     def __init__(self, shape: CodecShape) -> None:
         super().__init__()

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sigedge.board.codec.gan import BATCH_SCANS, PIECE_SAMPLES
-from sigedge.board.codec.latents import FRAME_SAMPLES, level
-from sigedge.board.codec.network import MEMBER, CarriedDecoder, pack_decoder
+from sigedge.board.codec.gan.decoder import MEMBER, CarriedDecoder, pack_decoder
+from sigedge.board.codec.gan.latents import FRAME_SAMPLES, level
+from sigedge.board.codec.gan.layer import BATCH_SCANS, PIECE_SAMPLES
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle, Graph, GraphInput, Manifest
 from sigedge.core.errors import SigedgeError
 from sigedge.core.simulate.ultrasound import ultrasound_scans
 from sigedge.export.graph import GraphSource, TorchBackend, make_bundle, restore_weights
-from sigedge.sdk.codec.course import PRESETS, CodecCourse
 from sigedge.sdk.codec.dataset import make_pools
 from sigedge.sdk.codec.networks import Autoencoder, CodecShape, ResidualQuantiser
+from sigedge.sdk.codec.trainer import PRESETS, CodecTrainer
 from sigedge.sdk.training.loop import Plan, fit
 
 _USUAL_SAMPLES = 1024
@@ -43,19 +43,19 @@ def train_codec(
         raise SigedgeError(f"There is no preset {preset!r}. Use one of: {', '.join(PRESETS)}.")
     pools = make_pools(recordings, simulate)
 
-    def build_course() -> CodecCourse:
+    def build_trainer() -> CodecTrainer:
         if start is None:
-            return CodecCourse(PRESETS[preset], pools, adversarial)
+            return CodecTrainer(PRESETS[preset], pools, adversarial)
         shape = CodecShape(**start.manifest.network)
-        course = CodecCourse(
+        trainer = CodecTrainer(
             replace(PRESETS[preset], shape=shape, rate=PRESETS[preset].rate / 4), pools, adversarial
         )
-        course.identity += _restore(course.autoencoder, start)
-        return course
+        trainer.identity += _restore(trainer.autoencoder, start)
+        return trainer
 
-    course, account = fit(build_course, plan)
+    trainer, account = fit(build_trainer, plan)
     account |= {"adversarial": adversarial, "simulated": simulate, "recordings": len(recordings)}
-    return bundle_of(course.autoencoder, course.preset.shape, preset, account)
+    return bundle_of(trainer.autoencoder, trainer.preset.shape, preset, account)
 
 
 def bundle_of(autoencoder: Autoencoder, shape: CodecShape, preset: str, account: dict[str, Any]) -> Bundle:

@@ -9,13 +9,13 @@ from sigedge.board.denoise.colour import NoiseColour
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle
 from sigedge.core.errors import SigedgeError
-from sigedge.sdk.cyclegan.courses import AddsNoise, Domains, EdgeCycleCourse, PaperCycleCourse
+from sigedge.sdk.cyclegan.trainers import AddsNoise, Domains, EdgeCycleTrainer, PaperCycleTrainer
 from sigedge.sdk.denoising.bundling import finished_bundle
-from sigedge.sdk.denoising.course import FINE_TUNING_RATE, PAPER_ROWS, EdgeCourse, Feed
 from sigedge.sdk.denoising.design import Design
-from sigedge.sdk.denoising.lessons import Lesson, with_some_simulated
+from sigedge.sdk.denoising.modality import modality_of
 from sigedge.sdk.denoising.noise_estimate import colour_under_signal, deviation_in
-from sigedge.sdk.denoising.subject import subject_of
+from sigedge.sdk.denoising.trainer import FINE_TUNING_RATE, PAPER_ROWS, BatchSampler, EdgeTrainer
+from sigedge.sdk.denoising.training_data import TrainingData, with_some_simulated
 from sigedge.sdk.training.datasets import Roles, shared_contract
 from sigedge.sdk.training.loop import Plan, fit
 
@@ -26,15 +26,15 @@ def train_cyclegan(
     roles: Roles, plan: Plan, *, design: Design | None = None, start: Bundle | None = None
 ) -> Bundle:
     """A denoiser from noisy and clean time series of the same kind and unit, which need not be twins."""
-    subject = subject_of(roles, None, None)
-    if not (roles.noisy and roles.clean) or subject.runner != "series":
+    modality = modality_of(roles, None, None)
+    if not (roles.noisy and roles.clean) or modality.runner != "series":
         raise SigedgeError(
             "A CycleGAN needs --noisy and --clean time series. For other data, use `train unet`."
         )
     contract = shared_contract(roles.all())
-    chosen = replace(design or Design(), method="cyclegan").continuing(start, subject.runner)
-    noisy, _ = subject.excerpts(roles.tracks("noisy"))
-    clean, held_out_clean = subject.excerpts(roles.tracks("clean"))
+    chosen = replace(design or Design(), method="cyclegan").continuing(start, modality.runner)
+    noisy, _ = modality.excerpts(roles.tracks("noisy"))
+    clean, held_out_clean = modality.excerpts(roles.tracks("clean"))
     colour = colour_under_signal(noisy.rows())
     deviations = np.array([deviation_in(row, colour) for row in noisy.rows()])
     if not deviations.any():
@@ -50,31 +50,31 @@ def train_cyclegan(
         signal, noise = domains.noise_on_clean(clean, NoiseColour(density), _LEVEL_SPREAD, rng)
         return signal, noise * np.sqrt(density.mean())
 
-    lesson = Lesson(
-        with_some_simulated(subject, generated),
+    data = TrainingData(
+        with_some_simulated(modality, generated),
         partial(domains.noise_on_clean, held_out_clean, colour, 1),
         "held-out clean data, with noise of the colour and level estimated from the noisy files",
         colour,
     )
 
-    def build_course() -> EdgeCourse:
-        network, paper = chosen.build(subject.runner, start), chosen.preset == "paper"
-        feed = Feed(
-            subject.draw_batch,
-            PAPER_ROWS if paper else subject.batch_rows,
-            lesson.training,
-            lesson.validation,
+    def build_trainer() -> EdgeTrainer:
+        network, paper = chosen.build(modality.runner, start), chosen.preset == "paper"
+        sampler = BatchSampler(
+            modality.draw_batch,
+            PAPER_ROWS if paper else modality.batch_rows,
+            data.training,
+            data.validation,
             colour,
         )
-        rate = FINE_TUNING_RATE if start else subject.learning_rate
-        course = (
-            PaperCycleCourse(network, feed, domains, chosen.described(subject.runner))
+        rate = FINE_TUNING_RATE if start else modality.learning_rate
+        trainer = (
+            PaperCycleTrainer(network, sampler, domains, chosen.described(modality.runner))
             if paper
-            else EdgeCycleCourse(network, feed, domains, adds_noise, rate)
+            else EdgeCycleTrainer(network, sampler, domains, adds_noise, rate)
         )
-        course.identity = repr((chosen, roles.fingerprint(), plan.seed, start and start.manifest.name))
-        return course
+        trainer.identity = repr((chosen, roles.fingerprint(), plan.seed, start and start.manifest.name))
+        return trainer
 
-    course, account = fit(build_course, plan)
+    trainer, account = fit(build_trainer, plan)
     training = {**account, "recordings": len(roles.all()), "from": start and start.manifest.name}
-    return finished_bundle(course.network, subject, chosen, lesson, contract=contract, training=training)
+    return finished_bundle(trainer.network, modality, chosen, data, contract=contract, training=training)

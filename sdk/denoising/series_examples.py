@@ -8,10 +8,11 @@ from scipy.signal import resample_poly
 from sigedge.board.denoise import windows
 from sigedge.board.denoise.colour import NoiseColour
 from sigedge.core.arrays import Array
+from sigedge.core.gaps import with_gaps_of
 from sigedge.core.metrics.noise import roughness
 from sigedge.core.simulate.magnetic import magnetic_field
 from sigedge.core.simulate.noise import log_uniform, sensor_noise, smooth_noise
-from sigedge.sdk.denoising.course import Batch, Source
+from sigedge.sdk.denoising.trainer import Batch, ExampleDrawer
 
 EXAMPLE_SAMPLES = 8192
 _SPEED_UPS = (2, 3, 4, 6, 8, 12, 16, 24, 40)
@@ -68,7 +69,7 @@ def at_many_speeds(tracks: Sequence[Array]) -> list[Array]:
     return [*tracks, *faster, *(track[..., ::-1] for track in (*tracks, *faster))]
 
 
-def draw_batch(source: Source, rng: np.random.Generator, rows: int, colour: NoiseColour) -> Batch:
+def draw_batch(source: ExampleDrawer, rng: np.random.Generator, rows: int, colour: NoiseColour) -> Batch:
     """A few windows on each example, with gaps, ends and short delays as the board meets them."""
     drawn = [source(rng)]
     hops = min(_HOPS_PER_EXAMPLE, -(-drawn[0][0].size // windows.HOP_SAMPLES))
@@ -78,7 +79,7 @@ def draw_batch(source: Source, rng: np.random.Generator, rows: int, colour: Nois
     truth = np.full((examples, hops, windows.HOP_SAMPLES), np.nan)
     events, stated = np.zeros(truth.shape), np.full((examples, hops, 1), np.nan)
     for example, (clean, whole_noise) in enumerate(drawn):
-        noise = _with_gaps(rng, whole_noise) + 0 * clean  # with the gaps of both
+        noise = with_gaps_of(_with_gaps(rng, whole_noise), clean)
         samples = noise.size if rng.random() < 0.94 else min(noise.size, round(log_uniform(rng, 40, 4000)))
         padded = np.full((2, windows.WINDOW_SAMPLES + samples), np.nan)
         inside = slice(windows.HISTORY_SAMPLES, windows.HISTORY_SAMPLES + samples)
@@ -90,7 +91,7 @@ def draw_batch(source: Source, rng: np.random.Generator, rows: int, colour: Nois
             truth[example, hop, : delay // 2] = noise_window[windows.HOP][: delay // 2]
         if rng.random() < _SHARE_WITH_EVENTS and np.isfinite(noise).any():
             for window, marks in zip(raw[example], events[example], strict=True):
-                _add_weak_event(rng, window, marks, np.nanstd(noise))
+                _add_weak_event(rng, window, marks, float(np.nanstd(noise)))
         if rng.random() < _SHARE_STATED and np.isfinite(noise).any():
             stated[example] = np.nanstd(noise) * rng.lognormal(0, 0.04)
         raw[example, :, windows.HISTORY_SAMPLES + delay :] = np.nan

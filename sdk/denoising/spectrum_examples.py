@@ -8,6 +8,7 @@ from scipy.signal import find_peaks, resample_poly
 from sigedge.board.denoise import spectrum_bands
 from sigedge.board.denoise.colour import NoiseColour
 from sigedge.core.arrays import Array
+from sigedge.core.gaps import with_gaps_of
 from sigedge.core.metrics.noise import roughness
 from sigedge.core.simulate.noise import log_uniform
 from sigedge.core.simulate.spectra import (
@@ -22,7 +23,7 @@ from sigedge.core.simulate.spectra import (
     wild_pixels,
 )
 from sigedge.core.smoothing import moving_mean
-from sigedge.sdk.denoising.course import Batch, Source
+from sigedge.sdk.denoising.trainer import Batch, ExampleDrawer
 
 _SIMULATED_POINTS = 1024
 _NARROW_POINTS = 24  # wider bands keep their height with no help from the loss
@@ -96,7 +97,7 @@ def at_many_resolutions(tracks: Sequence[Array]) -> list[Array]:
     return [*resampled, *(track[..., ::-1] for track in resampled)]
 
 
-def draw_batch(source: Source, rng: np.random.Generator, examples: int, colour: NoiseColour) -> Batch:
+def draw_batch(source: ExampleDrawer, rng: np.random.Generator, examples: int, colour: NoiseColour) -> Batch:
     """Spectra cut to one length, some with gaps."""
     drawn = [source(rng) for _ in range(examples)]
     points = min(clean.size for clean, _ in drawn)
@@ -107,7 +108,7 @@ def draw_batch(source: Source, rng: np.random.Generator, examples: int, colour: 
     raw, truth = np.empty((2, examples, points))
     for example, (clean, noise) in enumerate(drawn):
         start = rng.integers(clean.size - points + 1)
-        truth[example] = (noise + 0 * clean)[start : start + points]  # with the gaps of both
+        truth[example] = with_gaps_of(noise, clean)[start : start + points]
         if rng.random() < 0.05:
             for gap in rng.integers(points, size=rng.integers(1, 6)):
                 truth[example, gap : gap + round(log_uniform(rng, 1, 1 + points / 10))] = np.nan

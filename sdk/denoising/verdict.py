@@ -7,11 +7,11 @@ import numpy as np
 
 from sigedge.board.loading import load, on_cpu
 from sigedge.board.model import Model
-from sigedge.board.registry import builtin_paths
+from sigedge.board.tasks import builtin_paths
 from sigedge.core.arrays import Array
 from sigedge.core.baselines.denoisers import Filter, classical_filters
 from sigedge.core.bundle import Bundle
-from sigedge.core.gaps import without_gaps
+from sigedge.core.gaps import with_gaps_of, without_gaps
 from sigedge.core.metrics.accuracy import snr_db
 from sigedge.export.trials.safety import safety_problems
 from sigedge.sdk.denoising.second_sensor import SecondSensor
@@ -97,5 +97,4 @@ def _shortest(examples: Examples) -> int:
 
 
 def _across_gaps(apply: Filter, noisy: Array) -> Array:
-    filtered = apply(without_gaps(np.atleast_2d(noisy))).reshape(noisy.shape)
-    return np.where(np.isnan(noisy), np.nan, filtered)
+    return with_gaps_of(apply(without_gaps(np.atleast_2d(noisy))).reshape(noisy.shape), noisy)

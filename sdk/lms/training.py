@@ -14,12 +14,13 @@ from sigedge.board.denoise.taps import line_extension
 from sigedge.core.arrays import Array
 from sigedge.core.bundle import Bundle, Contract, Graph, GraphInput, Manifest
 from sigedge.core.errors import SigedgeError
+from sigedge.core.gaps import with_gaps_of
 from sigedge.core.progress import silent
 from sigedge.core.simulate.spectra import simulate_scans
 from sigedge.export.graph import GraphSource, make_bundle
 from sigedge.sdk.denoising.verdict import with_verdict
-from sigedge.sdk.lms.course import LmsCourse
 from sigedge.sdk.lms.examples import MAX_HALF_WIDTH, held_out_rows, pairs_of, simulated_pairs, split
+from sigedge.sdk.lms.trainer import LmsTrainer
 from sigedge.sdk.training.datasets import Roles, shared_contract
 from sigedge.sdk.training.loop import Plan, fit
 
@@ -59,7 +60,7 @@ def train_lms(roles: Roles, plan: Plan, *, simulate: bool = False) -> Bundle:
     example = simulate_scans(points=256, scans=2)[0].values.astype(np.float32)
     bundle = make_bundle(manifest, {GRAPH: GraphSource(_FilterGraph(taps), graph, {"spectra": example})})
     rows = rng.permutation(held_out_rows(len(noisy)))[:_MOST_SCORED_SPECTRA]
-    examples = [(reference[row] + 0 * noisy[row], noisy[row]) for row in rows]
+    examples = [(with_gaps_of(reference[row], noisy[row]), noisy[row]) for row in rows]
     scored_on = (
         "spectra kept out of training" if len(rows) < len(noisy) else "all spectra, as there are so few"
     )
@@ -71,10 +72,10 @@ def _fit_taps(noisy: Array, reference: Array, plan: Plan) -> tuple[Array, dict[s
     training, validation, both = split(noisy, reference, [0], [1], [0, 1])
     plan = replace(plan, steps=plan.steps or PAPER_STEPS, checkpoint=None)  # it is over in seconds
     candidates = list(product(HALF_WIDTHS, L2_WEIGHTS))
-    search, _ = fit(lambda: LmsCourse(candidates, training, validation), plan)
+    search, _ = fit(lambda: LmsTrainer(candidates, training, validation), plan)
     scores_db = search.scores_db(validation) - _COST_DB_PER_TAP * 2 * torch.tensor(candidates)[:, 0]
     half_width, l2_weight = best = candidates[scores_db.argmax()]
-    refit, account = fit(lambda: LmsCourse([best], both, both), replace(plan, progress=silent))
+    refit, account = fit(lambda: LmsTrainer([best], both, both), replace(plan, progress=silent))
     taps = refit.module()[0, MAX_HALF_WIDTH - half_width : MAX_HALF_WIDTH + half_width + 1].detach().numpy()
     return taps, {**account, "half_width": half_width, "l2_weight": l2_weight}
 

@@ -14,7 +14,7 @@ from sigedge.board.separate.tracking import standardised
 from sigedge.core.arrays import Array
 from sigedge.sdk.scbdc.examples import Examples
 from sigedge.sdk.scbdc.network import CONVOLUTION, NORM, STRIDE, TRANSPOSED
-from sigedge.sdk.training.course import Course
+from sigedge.sdk.training.trainer import Trainer
 
 PAPER_WIDTH = 512
 PAPER_STEPS = 15_000
@@ -65,7 +65,7 @@ def _discriminator(shape: tuple[int, ...], width: int) -> nn.Sequential:
     return nn.Sequential(*layers, nn.Flatten(), nn.Linear(features, 1))
 
 
-class PriorCourse(Course):
+class PriorTrainer(Trainer):
     validate_every_steps = 250
     patience_validations = PAPER_STEPS // validate_every_steps  # a GAN's score wanders
 
@@ -87,8 +87,8 @@ class PriorCourse(Course):
     def step(self, rng: np.random.Generator) -> float:
         real = self.tensor(_draw(rng, self._training_kinds, _BATCH))[:, None]
         fake = self.generator(self.tensor(rng.standard_normal((_BATCH, LATENTS))))[:, None]
-        self._descend(1, softplus(-self._discriminator(real)) + softplus(self._discriminator(fake.detach())))
-        return self._descend(0, softplus(-self._discriminator(fake)))
+        self._update(1, softplus(-self._discriminator(real)) + softplus(self._discriminator(fake.detach())))
+        return self._update(0, softplus(-self._discriminator(fake)))
 
     def validate(self) -> float:
         """The sliced Wasserstein distance between generated and real sources, in dB below 1."""
@@ -102,7 +102,7 @@ class PriorCourse(Course):
     def rate_factor(self, share_done: float, flat_validations: int) -> float:
         return 1.0
 
-    def _descend(self, player: int, losses: Tensor) -> float:
+    def _update(self, player: int, losses: Tensor) -> float:
         optimizer, loss = self.optimizers[player], losses.mean()
         optimizer.zero_grad()
         loss.backward(inputs=optimizer.param_groups[0]["params"])

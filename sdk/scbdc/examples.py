@@ -9,7 +9,7 @@ import numpy as np
 from sigedge.board.separate.settings import MAX_KINDS
 from sigedge.core.arrays import Array, require_bounded
 from sigedge.core.errors import SigedgeError
-from sigedge.core.simulate.filters import TAPS
+from sigedge.core.mixing import TAPS
 from sigedge.sdk.training.datasets import split_in_time
 
 MAX_SIDE = 128

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from sigedge.board.separate.settings import MAX_SOURCES
-from sigedge.sdk.scbdc.network import Estimator, Guess
+from sigedge.sdk.scbdc.network import Estimator, StageOutput
 from sigedge.sdk.scbdc.operators import Mixer, reshaped
 
 _MOMENTUM = 0.8
@@ -21,10 +21,10 @@ class EstimateGraph(nn.Module):
         self.prior = _Prior(network.shape)
 
     def forward(self, mixtures: Tensor, places: Tensor) -> tuple[Tensor, ...]:
-        _, guess, summary = self.network(mixtures, places)
+        _, estimate, summary = self.network(mixtures, places)
         return (
-            *self.prior(guess, places, self.network.log_noise(summary)),
-            guess.kind_logits[..., : self.kinds].softmax(2),
+            *self.prior(estimate, places, self.network.log_noise(summary)),
+            estimate.kind_logits[..., : self.kinds].softmax(2),
         )
 
 
@@ -33,27 +33,27 @@ class _Prior(nn.Module):
         super().__init__()
         self.mixer = Mixer(shape)
 
-    def forward(self, guess: Guess, places: Tensor, log_noise: Tensor) -> tuple[Tensor, ...]:
-        axes = tuple(range(2, guess.sources.ndim))
+    def forward(self, estimate: StageOutput, places: Tensor, log_noise: Tensor) -> tuple[Tensor, ...]:
+        axes = tuple(range(2, estimate.sources.ndim))
         per_sample = (..., *[None] * len(axes))
         noise_variance = torch.exp(2 * log_noise)[:, None][per_sample]
-        variances = guess.deviations * guess.deviations
-        sources = guess.sources * places[per_sample]
-        source_rates = self.mixer.safe_rates(variances * places[per_sample], guess.filters, noise_variance)
+        variances = estimate.deviations * estimate.deviations
+        sources = estimate.sources * places[per_sample]
+        source_rates = self.mixer.safe_rates(variances * places[per_sample], estimate.filters, noise_variance)
 
-        filter_variances = guess.filter_deviations[per_sample] ** 2
+        filter_variances = estimate.filter_deviations[per_sample] ** 2
         energies = (sources * sources).sum(axes, keepdim=True)
         curvature = _FILTER_CURVATURE * (filter_variances * energies).sum(1, keepdim=True)
         filter_rates = filter_variances / (curvature + noise_variance)
         source_weights, filter_weights = noise_variance / variances, noise_variance / filter_variances
-        return sources, source_weights, source_rates, guess.filters, filter_weights, filter_rates
+        return sources, source_weights, source_rates, estimate.filters, filter_weights, filter_rates
 
 
 class RefineGraph(nn.Module):
     """One step of projected Nesterov descent, with the gradients written as forward operators.
 
     The objective is the squared remix error, plus L2 about the estimate. Filters keep their sum and sign,
-    which makes the paper's L1 a constant. Returns it at the point given, then the next four last inputs.
+    which makes the paper's L1 a constant. It returns the objective at the point given, and the next state.
     """
 
     balance: Tensor
@@ -86,11 +86,9 @@ class RefineGraph(nn.Module):
         misfit, on_sources, on_filters = (one.flatten(1).sum(1) for one in terms)
         objective = misfit + on_sources + on_filters
 
-        source_descents, filter_descents = self.mixer.descents(residual, sources, filters)
-        new_sources = self.mixer.clip(sources + source_rates * (source_descents - source_pulls))
-        filter_steps = (
-            reshaped(filter_descents - filter_pulls, MAX_SOURCES, self.mixer.tap_count) @ self.balance
-        )
+        in_sources, in_filters = self.mixer.negative_gradients(residual, sources, filters)
+        new_sources = self.mixer.clip(sources + source_rates * (in_sources - source_pulls))
+        filter_steps = reshaped(in_filters - filter_pulls, MAX_SOURCES, self.mixer.tap_count) @ self.balance
         filter_steps = reshaped(filter_steps, MAX_SOURCES, *self.mixer.taps)
         new_filters = (filters + filter_rates * filter_steps).relu()
 

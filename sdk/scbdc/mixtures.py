@@ -8,7 +8,8 @@ import numpy as np
 from sigedge.board.separate.settings import MAX_SOURCES
 from sigedge.board.separate.tracking import standardised
 from sigedge.core.arrays import Array
-from sigedge.core.simulate.filters import TAPS, identity_filter, plain_filters, random_filters, remix
+from sigedge.core.mixing import TAPS, identity_filter, remix
+from sigedge.core.simulate.filters import plain_filters, random_filters
 from sigedge.core.simulate.sources import blur_and_mix, simulate_sources
 from sigedge.sdk.scbdc.examples import Examples
 
@@ -20,7 +21,7 @@ _QUIETEST_WINDOW = 1e-12
 
 
 class Batch(NamedTuple):
-    """Arrays when drawn, and tensors in the course."""
+    """Arrays when drawn, and tensors in the trainer."""
 
     mixtures: Any  # [n, *shape]
     places: Any  # [n, 4]: 1 for each source present, then 0

@@ -1,4 +1,4 @@
-"""The feed-forward separator: a guess, then twice a few steps towards the mixture and another look."""
+"""The feed-forward separator: a first estimate, and two passes of a second stage that corrects it."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import relu, softplus
 
 from sigedge.board.separate.settings import MAX_KINDS, MAX_SOURCES
-from sigedge.core.simulate.filters import TAPS, plain_filters
+from sigedge.core.mixing import TAPS
+from sigedge.core.simulate.filters import plain_filters
 from sigedge.sdk.scbdc.operators import Mixer
 
 CONTEXT = 128
@@ -26,7 +27,7 @@ STRIDE = {1: 4, 2: 2}
 _KERNEL = {1: 9, 2: 3}
 
 
-class Guess(NamedTuple):
+class StageOutput(NamedTuple):
     sources: Tensor  # [n, 4, *shape]
     deviations: Tensor  # [n, 4, *shape]: the expected error of each sample
     atom_logits: Tensor  # [n, 4, atoms]
@@ -100,7 +101,7 @@ class _Stage(nn.Module):
 
     def forward(
         self, planes: Tensor, start: Tensor, inherited: Tensor, context: Tensor
-    ) -> tuple[Guess, _Features]:
+    ) -> tuple[StageOutput, _Features]:
         axes = tuple(range(2, planes.ndim))
         if len(axes) == 2 and not torch.onnx.is_in_onnx_export():
             planes = planes.contiguous(memory_format=torch.channels_last)  # faster on a CPU
@@ -117,11 +118,11 @@ class _Stage(nn.Module):
         fine = self.fine_again(fine * gates[0] + self.to_fine(middle))
         return self._read(fine, whole, start), _Features(fine, coarse, context)
 
-    def _read(self, fine: Tensor, whole: Tensor, start: Tensor) -> Guess:
+    def _read(self, fine: Tensor, whole: Tensor, start: Tensor) -> StageOutput:
         changes, doubts = self.sample_head(fine).contiguous().split(MAX_SOURCES, 1)
         atoms = len(self.atoms)
         described = self.source_head(whole).reshape(-1, MAX_SOURCES, atoms + 1 + MAX_KINDS)
-        return Guess(
+        return StageOutput(
             sources=torch.sigmoid(3 * (start + changes) - 2.5)
             if len(self.taps) == 2
             else start + 0.3 * changes,
@@ -134,7 +135,7 @@ class _Stage(nn.Module):
 
 
 class _Fit(nn.Module):
-    """A few accelerated steps down the remix error, which show the second stage where the first was wrong."""
+    """Takes a few Nesterov steps on the remix error. Their direction shows where an estimate is wrong."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
@@ -144,8 +145,8 @@ class _Fit(nn.Module):
         rates = self.mixer.safe_rates(deviations * deviations, filters, _INNER_DAMPING)
         sources = ahead = start
         for step in range(_INNER_STEPS):
-            descent = self.mixer.spread(self.mixer.residual(mixtures, ahead, filters), filters)
-            previous, sources = sources, self.mixer.clip(ahead + rates * descent)
+            negative_gradient = self.mixer.spread(self.mixer.residual(mixtures, ahead, filters), filters)
+            previous, sources = sources, self.mixer.clip(ahead + rates * negative_gradient)
             ahead = sources + (step + 1) / (step + 3) * (sources - previous)
         return sources
 
@@ -164,36 +165,43 @@ class Estimator(nn.Module):
         self.second = _Stage(shape, first_width + 2 * MAX_SOURCES, width, 4 * first_width)
         self.noise_head = nn.Linear(CONTEXT, 1)
 
-    def forward(self, mixtures: Tensor, places: Tensor) -> tuple[Guess, Guess, Tensor]:
-        """The first guess, the last, and the last one's summary. `places` is [n, 4]: 1 if filled, else 0."""
+    def forward(self, mixtures: Tensor, places: Tensor) -> tuple[StageOutput, StageOutput, Tensor]:
+        """The first and last estimate, and the last one's pooled features. `places` is [n, 4] of 1 or 0."""
         mixtures, filled = mixtures[:, None], places[self.per_sample]
         even_split = mixtures / filled.sum(1, keepdim=True)
         first, features = self.first(mixtures, even_split, filled, self.count_head(places))
         with torch.no_grad():
             if self.training:
-                start = self._some_looked_at(mixtures, filled, first, features)
+                start = self._half_corrected(mixtures, filled, first, features)
             else:
-                start = self._look(mixtures, filled, first, features)[0]
-        last, features = self._look(mixtures, filled, start, features)
+                start = self._corrected(mixtures, filled, first, features)[0]
+        last, features = self._corrected(mixtures, filled, start, features)
         return first, last, features.context
 
     def log_noise(self, summary: Tensor) -> Tensor:
         """[n]: the logarithm of the deviation of each mixture's noise."""
         return self.noise_head(relu(summary))[:, 0] - 5
 
-    def _look(
-        self, mixtures: Tensor, filled: Tensor, guess: Guess, features: _Features
-    ) -> tuple[Guess, _Features]:
+    def _corrected(
+        self, mixtures: Tensor, filled: Tensor, estimate: StageOutput, features: _Features
+    ) -> tuple[StageOutput, _Features]:
         with torch.no_grad():
-            start = guess.sources * filled
-            fitted = self.fit(mixtures, start, guess.deviations * filled, guess.filters)
+            start = estimate.sources * filled
+            fitted = self.fit(mixtures, start, estimate.deviations * filled, estimate.filters)
         planes = torch.cat([features.fine, 3 * fitted, 15 * (fitted - start)], 1)
         return self.second(planes, fitted, features.coarse, features.context)
 
-    def _some_looked_at(self, mixtures: Tensor, filled: Tensor, first: Guess, features: _Features) -> Guess:
-        """`first`, with every other mixture a look further on, so that one gradient teaches both looks."""
+    def _half_corrected(
+        self, mixtures: Tensor, filled: Tensor, first: StageOutput, features: _Features
+    ) -> StageOutput:
+        """`first`, with every second example replaced by its result after one pass of the second stage.
+
+        That stage runs twice at inference. This way a single backward pass trains it on the inputs of both.
+        """
         self.second.eval()
-        halved = Guess._make(one[::2] for one in first), _Features._make(one[::2] for one in features)
-        looked = self._look(mixtures[::2], filled[::2], *halved)[0]
+        halved = StageOutput._make(one[::2] for one in first), _Features._make(one[::2] for one in features)
+        corrected = self._corrected(mixtures[::2], filled[::2], *halved)[0]
         self.second.train()
-        return Guess._make(one.slice_scatter(half, step=2) for one, half in zip(first, looked, strict=True))
+        return StageOutput._make(
+            one.slice_scatter(half, step=2) for one, half in zip(first, corrected, strict=True)
+        )

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sigedge.board.separate.settings import MAX_SOURCES
-from sigedge.core.simulate.filters import TAPS
+from sigedge.core.mixing import TAPS
 
 CONVOLVE = {1: functional.conv1d, 2: functional.conv2d}
 _CONVOLVE_TRANSPOSED = {1: functional.conv_transpose1d, 2: functional.conv_transpose2d}
@@ -52,8 +52,8 @@ class Mixer(nn.Module):
             return self._correlate(residual.expand(*filters.shape[:2], *self.shape), filters)
         return reshaped(self._taps(filters) @ self._shifted(residual), MAX_SOURCES, *self.shape)
 
-    def descents(self, residual: Tensor, sources: Tensor, filters: Tensor) -> tuple[Tensor, Tensor]:
-        """Minus the gradients of half the squared residual, in the sources and in the filters."""
+    def negative_gradients(self, residual: Tensor, sources: Tensor, filters: Tensor) -> tuple[Tensor, Tensor]:
+        """The negative gradients of half the squared residual, by the sources and by the filters."""
         shifted = self._shifted(residual)
         in_sources = self._taps(filters) @ shifted
         in_filters = reshaped(sources, MAX_SOURCES, self.samples) @ shifted.transpose(1, 2)

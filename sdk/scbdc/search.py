@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sigedge.board.separate.search import LATENTS, Slopes, starts
+from sigedge.board.separate.search import LATENTS, SearchOutputs, starts
 from sigedge.board.separate.settings import GENERATOR, MAX_BATCH, MAX_SOURCES
 from sigedge.core.bundle import Bundle, Graph, GraphInput, Manifest
 from sigedge.export.graph import GraphSource, make_bundle
@@ -15,7 +15,7 @@ from sigedge.sdk.scbdc.operators import CONVOLVE, Mixer, reshaped
 
 
 class SearchGraph(nn.Module):
-    """Returns the fields of `Slopes`, with the gradients written as forward operators."""
+    """Returns the fields of `SearchOutputs`, with the gradients written as forward operators."""
 
     def __init__(self, generator: Generator) -> None:
         super().__init__()
@@ -29,27 +29,29 @@ class SearchGraph(nn.Module):
             outputs.append(layer(outputs[-1]))
         drawn = self._finished(outputs[-1])
         sources = reshaped(drawn, count, *shape)
-        placed = torch.cat([sources, 0 * sources], 1)[:, :MAX_SOURCES]
+        placed = torch.cat([sources, torch.zeros_like(sources)], 1)[:, :MAX_SOURCES]
         residual = self.mixer.residual(mixtures[:, None], placed, filters)
-        in_sources, in_filters = self.mixer.descents(residual * (2 / self.mixer.samples), placed, filters)
+        in_sources, in_filters = self.mixer.negative_gradients(
+            residual * (2 / self.mixer.samples), placed, filters
+        )
 
-        descent = reshaped(in_sources[:, :count], *shape)
-        descent = descent * drawn * (1 - drawn) if len(shape) == 2 else descent
-        descent = functional.pad(descent[:, None], [size for pair in self._margins[::-1] for size in pair])
+        gradient = reshaped(in_sources[:, :count], *shape)
+        gradient = gradient * drawn * (1 - drawn) if len(shape) == 2 else gradient
+        gradient = functional.pad(gradient[:, None], [size for pair in self._margins[::-1] for size in pair])
         for layer, output in reversed(list(zip(self.layers, outputs[1:], strict=True))):
-            descent = _pulled_back(layer, output, descent)
+            gradient = _backpropagated(layer, output, gradient)
         errors = reshaped(residual * residual, self.mixer.samples).mean(1)
-        return sources, errors, reshaped(descent, count, LATENTS), in_filters
+        return sources, errors, reshaped(gradient, count, LATENTS), in_filters
 
 
-def _pulled_back(layer: nn.Module, output: Tensor, descent: Tensor) -> Tensor:
-    """A gradient in the layer's output, as one in its input."""
+def _backpropagated(layer: nn.Module, output: Tensor, gradient: Tensor) -> Tensor:
+    """The gradient with respect to the layer's input, from that with respect to its output."""
     axes = output.ndim - 2
     if isinstance(layer, nn.ConvTranspose1d | nn.ConvTranspose2d):
-        return CONVOLVE[axes](descent, layer.weight, None, layer.stride, layer.padding)
+        return CONVOLVE[axes](gradient, layer.weight, None, layer.stride, layer.padding)
     if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d) and layer.running_var is not None:
-        return descent * (layer.weight / (layer.running_var + layer.eps).sqrt()).reshape(-1, *[1] * axes)
-    return descent * output.sign()  # of a ReLU
+        return gradient * (layer.weight / (layer.running_var + layer.eps).sqrt()).reshape(-1, *[1] * axes)
+    return gradient * output.sign()  # of a ReLU
 
 
 def search_bundle(generator: Generator, manifest: Manifest) -> Bundle:
@@ -63,5 +65,5 @@ def search_bundle(generator: Generator, manifest: Manifest) -> Bundle:
         for name, one in example.items()
     )
     # In FP16 the gradients would underflow.
-    graph = Graph(inputs=inputs, outputs=Slopes._fields, full_precision_scopes=("",))
+    graph = Graph(inputs=inputs, outputs=SearchOutputs._fields, full_precision_scopes=("",))
     return make_bundle(manifest, {GENERATOR: GraphSource(SearchGraph(generator), graph, example)})

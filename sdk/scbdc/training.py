@@ -26,13 +26,13 @@ from sigedge.core.bundle import Bundle, Contract, Graph, GraphInput, Manifest, p
 from sigedge.core.errors import SigedgeError
 from sigedge.core.metrics.separation import even_split, psnr_db, si_sdr_gain_db
 from sigedge.export.graph import GraphSource, TorchBackend, make_bundle, restore_weights
-from sigedge.sdk.scbdc.course import SeparatorCourse
-from sigedge.sdk.scbdc.dcgan import PAPER_WIDTH, Generator, PriorCourse
+from sigedge.sdk.scbdc.dcgan import PAPER_WIDTH, Generator, PriorTrainer
 from sigedge.sdk.scbdc.examples import Examples, checked_kinds, fingerprint
 from sigedge.sdk.scbdc.graphs import EstimateGraph, RefineGraph
 from sigedge.sdk.scbdc.mixtures import draw_batch, reference_mixture
 from sigedge.sdk.scbdc.network import Estimator
 from sigedge.sdk.scbdc.search import search_bundle
+from sigedge.sdk.scbdc.trainer import SeparatorTrainer
 from sigedge.sdk.training.loop import Plan, fit
 
 EDGE_WIDTH = {1: 16, 2: 24}  # by the number of axes
@@ -65,23 +65,23 @@ def train_separator(
     )
     identity = repr((fingerprint(kinds), preset, width, start and start.manifest.training))
 
-    def build_prior() -> PriorCourse:
+    def build_prior() -> PriorTrainer:
         generator = Generator(shape, width)
         if start:
             restore_weights(generator, start.graph(GENERATOR))
-        return PriorCourse(generator, kinds, identity)
+        return PriorTrainer(generator, kinds, identity)
 
-    def build_estimator() -> SeparatorCourse:
+    def build_estimator() -> SeparatorTrainer:
         network = Estimator(shape, width)
         if start:
             restore_weights(EstimateGraph(network, len(kinds)), start.graph(ESTIMATE))
-        return SeparatorCourse(network, kinds, identity)
+        return SeparatorTrainer(network, kinds, identity)
 
-    course, account = fit(build_prior if is_paper else build_estimator, plan)
+    trainer, account = fit(build_prior if is_paper else build_estimator, plan)
     manifest = Manifest(
         name="scbdc",
         task="separate",
-        runner="separator",
+        runner="search" if is_paper else "separator",
         method="scbdc",
         preset=preset,
         contract=contract,
@@ -89,7 +89,9 @@ def train_separator(
         network={"width": width},
         training={**account, "from": start and start.manifest.name},
     )
-    return _prior_bundle(course.generator, manifest, restarts) if is_paper else _edge_bundle(course, manifest)
+    return (
+        _prior_bundle(trainer.generator, manifest, restarts) if is_paper else _edge_bundle(trainer, manifest)
+    )
 
 
 def _require_compatible(start: Bundle, preset: str, shape: tuple[int, ...], width: int | None) -> None:
@@ -122,13 +124,13 @@ def _prior_bundle(generator: Generator, manifest: Manifest, restarts: int) -> Bu
     )
 
 
-def _edge_bundle(course: SeparatorCourse, manifest: Manifest) -> Bundle:
+def _edge_bundle(trainer: SeparatorTrainer, manifest: Manifest) -> Bundle:
     """The trained network's graphs, with its scores and its familiar range on validation mixtures."""
-    kinds, shape = course.validation_kinds, course.module.shape
-    course.module.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    bundle = make_bundle(manifest, _graph_sources(EstimateGraph(course.module, len(kinds)).eval(), shape))
+    kinds, shape = trainer.validation_kinds, trainer.module.shape
+    trainer.module.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    bundle = make_bundle(manifest, _graph_sources(EstimateGraph(trainer.module, len(kinds)).eval(), shape))
     rng, steps = np.random.default_rng(1), REFINE_STEPS[len(shape)]
-    each = int(np.clip(manifest.training["steps"], 32, 1024))  # a short run earns a short look
+    each = int(np.clip(manifest.training["steps"], 32, 1024))  # validation takes no longer than training
     gains_db: dict[int, float] = {}
     mixtures, seen, remixes_db = [], [], []
     with on_cpu(bundle) as model:

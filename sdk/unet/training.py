@@ -3,18 +3,18 @@
 from sigedge.board.loading import find_bundle
 from sigedge.core.bundle import Bundle, Contract
 from sigedge.sdk.denoising.bundling import finished_bundle
-from sigedge.sdk.denoising.course import (
+from sigedge.sdk.denoising.design import Design
+from sigedge.sdk.denoising.modality import modality_of
+from sigedge.sdk.denoising.second_sensor import set_second_sensor_aside
+from sigedge.sdk.denoising.trainer import (
     FINE_TUNING_RATE,
     PAPER_RATE,
     PAPER_ROWS,
-    EdgeCourse,
-    Feed,
-    PaperCourse,
+    BatchSampler,
+    EdgeTrainer,
+    PaperTrainer,
 )
-from sigedge.sdk.denoising.design import Design
-from sigedge.sdk.denoising.lessons import lesson_for
-from sigedge.sdk.denoising.second_sensor import set_second_sensor_aside
-from sigedge.sdk.denoising.subject import subject_of
+from sigedge.sdk.denoising.training_data import training_data_for
 from sigedge.sdk.training.datasets import Roles, shared_contract
 from sigedge.sdk.training.loop import Plan, fit
 
@@ -34,30 +34,32 @@ def train_unet(
     `second_sensor` names a column of the noisy files, which is not trained on and decides the verdict.
     """
     roles, reference = set_second_sensor_aside(roles, second_sensor) if second_sensor else (roles, None)
-    subject = subject_of(roles, simulate, start)
-    lesson = lesson_for(roles, subject, general=bool(simulate))
+    modality = modality_of(roles, simulate, start)
+    data = training_data_for(roles, modality, general=bool(simulate))
     contract = Contract() if simulate else shared_contract(roles.all())
-    start = start or (None if design or simulate else find_bundle(subject.name))
-    chosen = (design or Design()).continuing(start, subject.runner)
+    start = start or (None if design or simulate else find_bundle(modality.name))
+    chosen = (design or Design()).continuing(start, modality.runner)
     paper = chosen.preset == "paper"
 
-    def build_course() -> EdgeCourse:
-        feed = Feed(
-            subject.draw_batch,
-            PAPER_ROWS if paper else subject.batch_rows,
-            lesson.training,
-            lesson.validation,
-            lesson.colour,
+    def build_trainer() -> EdgeTrainer:
+        sampler = BatchSampler(
+            modality.draw_batch,
+            PAPER_ROWS if paper else modality.batch_rows,
+            data.training,
+            data.validation,
+            data.colour,
         )
-        rate = PAPER_RATE if paper else FINE_TUNING_RATE if start else subject.learning_rate
-        course = (PaperCourse if paper else EdgeCourse)(chosen.build(subject.runner, start), feed, rate)
-        course.identity = repr(
+        rate = PAPER_RATE if paper else FINE_TUNING_RATE if start else modality.learning_rate
+        trainer = (PaperTrainer if paper else EdgeTrainer)(
+            chosen.build(modality.runner, start), sampler, rate
+        )
+        trainer.identity = repr(
             (chosen, simulate, roles.fingerprint(), plan.seed, start and start.manifest.name)
         )
-        course.validate_every_steps = max(course.validate_every_steps, (plan.steps or 0) // 25)
-        return course
+        trainer.validate_every_steps = max(trainer.validate_every_steps, (plan.steps or 0) // 25)
+        return trainer
 
-    course, account = fit(build_course, plan)
+    trainer, account = fit(build_trainer, plan)
     training = {
         **account,
         "simulator": simulate,
@@ -65,5 +67,5 @@ def train_unet(
         "from": start and start.manifest.name,
     }
     return finished_bundle(
-        course.network, subject, chosen, lesson, reference, contract=contract, training=training
+        trainer.network, modality, chosen, data, reference, contract=contract, training=training
     )

@@ -8,12 +8,14 @@ import sigedge
 from sigedge.benchmarks.papers import codec
 from sigedge.core.baselines.coders import huffman_bytes
 from sigedge.core.simulate.ultrasound import ultrasound_scans
-from sigedge.sdk.codec.course import PRESETS
+from sigedge.sdk.codec.trainer import PRESETS
 from sigedge.sdk.training.loop import Plan
 
 
 def test_the_built_in_beats_lossless_coders_but_not_at_equal_snr(monkeypatch):
-    monkeypatch.setitem(PRESETS, "paper", replace(PRESETS["paper"], excerpt_samples=256, batch=1, judged=1))
+    monkeypatch.setitem(
+        PRESETS, "paper", replace(PRESETS["paper"], excerpt_samples=256, batch=1, discriminator_scans=1)
+    )
     scans = ultrasound_scans(np.random.default_rng(0), 64, 1024, 0.1)
     in_volts = sigedge.Recording(0.37 + scans / 2047)
     lossless, equal, discriminator = codec.findings(Plan(steps=2, threads=1), [in_volts])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sigedge.benchmarks.contents import holding
+import sigedge
 from sigedge.benchmarks.papers import lms, unet
 from sigedge.benchmarks.papers.finding import Finding, Outcome
 from sigedge.benchmarks.reports.page import write_report
@@ -44,9 +44,13 @@ def test_the_ablation_trains_on_none_of_what_it_scores(rng):
 def test_each_recording_goes_to_the_model_that_it_suits():
     survey, scans = Recording(np.ones((3, 500)), 100), Recording(np.ones((40, 500)), 5e7)
     spectra = Recording(np.ones((40, 500)), axis=np.arange(500.0))
-    for content, expected in (("series", survey), ("scans", scans), ("spectra", spectra)):
-        (found,) = holding(content, [survey, scans, spectra])
-        assert found is expected
+    for name, expected in (
+        ("magnetic", [survey]),
+        ("ultrasound", [scans]),
+        ("spectrum", [spectra]),
+        ("signals", []),
+    ):
+        assert list(filter(sigedge.load(name).suits, [survey, scans, spectra])) == expected
 
 
 def test_training_limits_need_papers(cli):

@@ -10,9 +10,10 @@ import pytest
 
 import sigedge
 from sigedge import SigedgeError
-from sigedge.board.journal.blocks import Block, Signal
+from sigedge.board.inputs import read_measured, read_variables
 from sigedge.board.journal.layout import block_bytes, header_bytes
-from sigedge.board.reading import read_measured, read_variables
+from sigedge.board.pipeline.blocks import Block
+from sigedge.core.signal import Signal
 
 SIGNAL = {
     "kind": "time",

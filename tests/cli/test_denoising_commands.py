@@ -61,7 +61,7 @@ def test_the_noise_is_stated_or_measured_and_a_band_is_kept(cli, rng):
     assert left("--calibration", "c.json").max() < 0.1
     assert left("--calibration", "c.json", "--keep-hz", "0:50") == pytest.approx([0.5, 0.5], abs=1e-3)
     assert left("--noise-rms", "1,0.001") == pytest.approx([0, 1], abs=0.2)
-    assert "not of the form 0:2.5" in cli("denoise", "in.csv", "-o", "o.csv", "--keep-hz", "0-2", fails=True)
+    assert "in the form LOW:HIGH" in cli("denoise", "in.csv", "-o", "o.csv", "--keep-hz", "0-2", fails=True)
 
 
 def test_onnx_runtime_stores_no_telemetry(tmp_path):

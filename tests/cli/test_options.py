@@ -9,7 +9,7 @@ from sigedge.cli.main import main
 
 
 def numeric_options(command, words=()):
-    for one in command.params:
+    for one in command.get_params(click.Context(command)):
         if isinstance(one.type, click.types.FloatParamType | click.types.IntParamType):
             yield (*words, one.opts[0])
     for name, subcommand in getattr(command, "commands", {}).items():
@@ -29,4 +29,4 @@ def test_a_missing_extra_is_named_with_the_command_that_adds_it(tmp_path):
     arguments = ["train", "lms", "--simulate", "-o", tmp_path / "m.sigedge"]
     result = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
     assert result.returncode == 1
-    assert re.fullmatch(r"Error: .* sdk extra: pip install 'onnx\S+' 'torch\S+'\n", result.stderr)
+    assert re.fullmatch(r"Error: .* sdk extra: pip install 'onnx\S+' 'torch\S+' 'wheel\S+'\n", result.stderr)

@@ -7,7 +7,8 @@ from PIL import Image
 
 import sigedge
 from sigedge.core.metrics.separation import psnr_db
-from sigedge.core.simulate.filters import plain_filters, remix
+from sigedge.core.mixing import remix
+from sigedge.core.simulate.filters import plain_filters
 from sigedge.core.simulate.sources import scribbles
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import sigedge
 from sigedge.board.backends.cpu import CpuBackend
-from sigedge.board.registry import builtin_paths
+from sigedge.board.tasks import builtin_paths
 from sigedge.core.bundle import read_bundle
 
 STORED = Path(__file__).parent / "format_1"

@@ -5,7 +5,8 @@ from scipy.signal import convolve2d
 
 from sigedge.core.baselines.nmf import learn_dictionary, separate_nmf
 from sigedge.core.metrics.separation import cross_correlation, psnr_db, si_sdr_db, si_sdr_gain_db
-from sigedge.core.simulate.filters import plain_filters, random_filters, remix
+from sigedge.core.mixing import remix
+from sigedge.core.simulate.filters import plain_filters, random_filters
 
 
 def test_remix_of_images_is_the_sum_of_same_convolutions(rng):

@@ -4,15 +4,20 @@ import sys
 
 import pytest
 
-from sigedge.board import registry
+from sigedge.board import tasks
 from sigedge.board.backends.tensorrt.library import find_gpu
-from sigedge.export import trials, wheel
+from sigedge.export import wheel
 
 
 @pytest.fixture
 def toy_runner(monkeypatch):
-    monkeypatch.setitem(registry.RUNNERS, "toy", "doubles.toy:ToyModel")
-    monkeypatch.setitem(trials._BUILDERS, "toy", "doubles.toy:make_trial")
+    monkeypatch.setitem(
+        tasks.RUNNERS,
+        "toy",
+        tasks.Runner(
+            "doubles.toy:ToyModel", "doubles.toy:make_trial", "sigedge.export.trials.safety:safety_problems"
+        ),
+    )
     # The built-ins are most of a wheel's bytes.
     monkeypatch.setattr(wheel, "_package_files", dict)
 

@@ -16,6 +16,8 @@ from sigedge.core.bundle import (
     reference_member,
 )
 from sigedge.core.metrics.accuracy import snr_db
+from sigedge.core.metrics.score import Score
+from sigedge.core.signal import Signal
 
 SAMPLES = 256
 INPUT = GraphInput(name="x", smallest=(1, 1, 8), usual=(1, 1, SAMPLES), largest=(8, 1, SAMPLES))
@@ -74,11 +76,12 @@ def toy_bundle(scopes=("/signal/",), graph=None, reference_gain=1.0, **settings)
 
 
 class ToyModel(Model):
+    takes = ("time",)
+    usual_signal = Signal("time", 1)
+    stream = stage = example = None  # the tests of export need none of them
+
     def denoise(self, rows):
         return self.backend("net").run({"x": np.float32(rows)[:, None]})[0][:, 0]
-
-    def stream(self):
-        raise NotImplementedError
 
     def usual_call(self):
         return "one row", lambda: self.denoise(np.ones((1, SAMPLES)))
@@ -97,6 +100,9 @@ def make_trial(bundle, recordings, part):
 
     def trial(model):
         found = model.denoise(noisy)
-        return {"whole": snr_db(clean, found), "small peak": snr_db(clean[:, :120], found[:, :120])}
+        return {
+            "whole": Score(snr_db(clean, found)),
+            "small peak": Score(snr_db(clean[:, :120], found[:, :120])),
+        }
 
     return trial

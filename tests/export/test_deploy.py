@@ -58,7 +58,7 @@ def test_the_layer_that_loses_the_small_peak_stays_in_float(tmp_path):
         (
             toy_bundle(scopes=(), graph=toy.parse("y = Conv(x, w)", {"w": np.float32([[[0.97]]])})),
             {"precision": "int8", "recordings": sines([4, 4, 400, 400])},
-            r"whole falls from \d+\.\d+ to 0\.\d+ dB.*Calibrate on recordings",
+            r"whole falls by 30\.\d+ dB from 30\.\d+ dB.*Calibrate on recordings",
         ),
         (toy_bundle(graph=toy_graph("Mul(x, x)")), {"precision": "fp16"}, r"features reaches 2\.5e\+05"),
         (

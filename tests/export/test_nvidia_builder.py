@@ -8,7 +8,7 @@ from doubles.toy import INPUT, parse
 from sigedge.board.backends.tensorrt.builder import build_engine
 from sigedge.board.backends.tensorrt.library import find_gpu
 from sigedge.board.loading import find_bundle
-from sigedge.board.registry import builtin_paths
+from sigedge.board.tasks import builtin_paths
 from sigedge.core.bundle import Graph
 from sigedge.core.errors import SigedgeError
 from sigedge.export.deploy import export

@@ -1,4 +1,5 @@
 import json
+import time
 
 import numpy as np
 import pytest
@@ -163,7 +164,7 @@ def test_a_missing_foreign_or_edited_test_means_a_reported_cpu(folder, timings_m
         (lambda folder: (folder / "deployment.json").unlink(), "copy all of it"),
         (lambda folder: (folder / "deployment.json").write_text("[1"), "damaged"),
         (
-            lambda folder: (folder / "deployment.json").write_text(json.dumps({"format_version": 2})),
+            lambda folder: (folder / "deployment.json").write_text(json.dumps({"format_version": 3})),
             "Upgrade",
         ),
         (lambda folder: (folder / "model.sigedge").unlink(), "Cannot read"),
@@ -178,6 +179,6 @@ def test_a_damaged_folder_is_a_clear_error(cli, folder, damage, reason):
 
 
 def test_a_very_slow_step_is_timed_once(folder, monkeypatch):
-    monkeypatch.setattr(selftest_module, "_SLOW_CALL_MS", 0)
-    report = selftest(folder)
+    monkeypatch.setattr("doubles.toy.ToyModel.usual_call", lambda self: ("a wait", lambda: time.sleep(0.05)))
+    report = selftest(folder, seconds=0.01)
     assert (report.choice.latency.calls, report.problems) == (1, ())

@@ -13,7 +13,7 @@ def test_the_trial_is_repeatable_and_uses_the_users_sources(rng, name):
     own = scribbles(rng, 20, (28, 28)).reshape(20, -1) if name == "digits" else machinery(rng, 9000)[None]
     simulated, measured = (make_trial(model.bundle, data, "calibration") for data in ([], [Recording(own)]))
     scores = simulated(model)
-    assert min(scores.values()) > 5
+    assert min(score.value for score in scores.values()) > 5
     assert simulated(model) == scores
     assert np.isfinite(list(measured(model).values())).all()
     assert measured(model) != scores

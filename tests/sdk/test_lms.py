@@ -12,7 +12,7 @@ from sigedge.board.loading import on_cpu
 from sigedge.core.simulate.spectra import simulate_scans
 from sigedge.export.c_header import write_c_header
 from sigedge.export.trials.safety import safety_problems
-from sigedge.sdk.lms.course import bounded_loss
+from sigedge.sdk.lms.trainer import bounded_loss
 from sigedge.sdk.lms.training import train_lms
 from sigedge.sdk.training.datasets import Roles
 from sigedge.sdk.training.loop import Plan

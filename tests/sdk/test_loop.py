@@ -4,12 +4,12 @@ import pytest
 import torch
 
 from sigedge import SigedgeError
-from sigedge.sdk.training.course import Course
 from sigedge.sdk.training.loop import Plan, fit
 from sigedge.sdk.training.muon import muon_and_adam
+from sigedge.sdk.training.trainer import Trainer
 
 
-class Regression(Course):
+class Regression(Trainer):
     validate_every_steps = 10
 
     def __init__(self, identity="regression", scores=None, fails_at=None):
@@ -56,15 +56,15 @@ def test_a_run_stopped_by_ctrl_c_resumes_to_the_same_weights(tmp_path):
 
 
 def test_it_stops_early_and_keeps_the_best_weights():
-    course, account = fit(lambda: Regression(scores=[0, 5, 9] + [8] * 50), Plan(steps=1000))
+    trainer, account = fit(lambda: Regression(scores=[0, 5, 9] + [8] * 50), Plan(steps=1000))
     assert (account["steps"], account["stopped_early"], account["validation_db"]) == (150, True, 9)
-    assert torch.equal(course.module.weight, course.weights[2])
+    assert torch.equal(trainer.module.weight, trainer.weights[2])
 
 
 def test_fine_tuning_may_climb_back_for_long_and_never_ends_below_its_start():
-    course, account = fit(lambda: Regression(scores=[50, *range(20)]), Plan(steps=200))
+    trainer, account = fit(lambda: Regression(scores=[50, *range(20)]), Plan(steps=200))
     assert not account["stopped_early"]
-    assert torch.equal(course.module.weight, course.weights[0])
+    assert torch.equal(trainer.module.weight, trainer.weights[0])
 
 
 def test_the_time_limit_ends_a_run():

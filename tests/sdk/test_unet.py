@@ -16,7 +16,7 @@ from sigedge.core.simulate.spectra import simulate_scans
 from sigedge.export.graph import TorchBackend
 from sigedge.sdk.denoising.bundling import bundle_of
 from sigedge.sdk.denoising.design import Design
-from sigedge.sdk.denoising.subject import SUBJECTS
+from sigedge.sdk.denoising.modality import MODALITIES
 from sigedge.sdk.training.datasets import Roles, split_in_time
 from sigedge.sdk.training.loop import Plan
 from sigedge.sdk.unet import bands
@@ -67,7 +67,7 @@ def test_each_band_of_coloured_noise_has_an_energy_of_1(rng):
     + [(Design("paper", widths=(4, 8), method="cyclegan"), "magnetic")],
 )
 def test_every_design_exports_and_comes_back_from_its_bundle(design, simulator):
-    bundle = bundle_of(design.build(SUBJECTS[simulator].runner), SUBJECTS[simulator], design)
+    bundle = bundle_of(design.build(MODALITIES[simulator].runner), MODALITIES[simulator], design)
     inputs, (expected,) = bundle.reference("denoiser")
     assert [one.version for one in onnx.load_from_string(bundle.graph("denoiser")).opset_import] == [17]
     np.testing.assert_allclose(CpuBackend(bundle.graph("denoiser")).run(inputs)[0], expected, atol=1e-3)

@@ -9,15 +9,15 @@ from sigedge import Recording
 from sigedge.board.backends.base import Backend
 from sigedge.board.denoise.colour import WHITE
 from sigedge.board.loading import find_bundle, on_cpu
-from sigedge.board.registry import make_model
+from sigedge.board.tasks import make_model
 from sigedge.core.metrics.accuracy import snr_db
 from sigedge.core.simulate.magnetic import simulate_survey
 from sigedge.export.trials.safety import safety_problems
 from sigedge.sdk.cyclegan.training import train_cyclegan
 from sigedge.sdk.denoising.design import Design
-from sigedge.sdk.denoising.lessons import lesson_for
+from sigedge.sdk.denoising.modality import MODALITIES
 from sigedge.sdk.denoising.noise_estimate import colour_of_noise, colour_under_signal, deviation_in
-from sigedge.sdk.denoising.subject import SUBJECTS
+from sigedge.sdk.denoising.training_data import training_data_for
 from sigedge.sdk.training.datasets import Roles
 from sigedge.sdk.training.loop import Plan
 from sigedge.sdk.unet.training import train_unet
@@ -96,8 +96,10 @@ def test_a_second_sensor_must_be_there_and_measure_the_same_field(rng):
 
 def test_a_recorrupted_pair_has_independent_noise(rng):
     noisy = HIDDEN[:1, :7000] + low_passed(rng, (1, 7000))
-    lesson = lesson_for(Roles(noisy=[Recording(np.tile(noisy, (3, 1)))]), SUBJECTS["magnetic"], general=False)
-    target, difference = lesson.verdict(rng)
+    data = training_data_for(
+        Roles(noisy=[Recording(np.tile(noisy, (3, 1)))]), MODALITIES["magnetic"], general=False
+    )
+    target, difference = data.verdict(rng)
     truth = HIDDEN[0, 7000 - target.size : 7000]
     assert abs(np.corrcoef(target - truth, target + difference - truth)[0, 1]) < 0.2
 
@@ -118,10 +120,10 @@ def test_it_adapts_to_coloured_noise_without_clean_data(rng, role):
 
 def test_repeats_teach_the_noise_and_never_show_their_spectrum(rng):
     spectrum = 500 * np.exp(-(((np.arange(400) - 150) / 30) ** 2))
-    lesson = lesson_for(
-        Roles(repeats=[Recording(spectrum + 3 * rng.normal(size=(12, 400)))]), SUBJECTS["spectrum"], False
+    data = training_data_for(
+        Roles(repeats=[Recording(spectrum + 3 * rng.normal(size=(12, 400)))]), MODALITIES["spectrum"], False
     )
-    clean, noise = np.swapaxes([lesson.training(rng) for _ in range(100)], 0, 1)
+    clean, noise = np.swapaxes([data.training(rng) for _ in range(100)], 0, 1)
     assert noise.std() == pytest.approx(3, rel=0.05)
     assert np.median([np.corrcoef(one, spectrum)[0, 1] for one in clean]) < 0.3
 
@@ -129,8 +131,8 @@ def test_repeats_teach_the_noise_and_never_show_their_spectrum(rng):
 @pytest.mark.parametrize("size", [0, 4])
 def test_repeats_keep_as_much_fine_structure_as_repeats(rng, size):
     scans = size * rng.normal(size=800) + rng.normal(size=(12, 800))
-    lesson = lesson_for(Roles(repeats=[Recording(scans)]), SUBJECTS["spectrum"], general=False)
-    curvature = np.median([np.abs(np.diff(lesson.training(rng)[0], 2)) for _ in range(40)])
+    data = training_data_for(Roles(repeats=[Recording(scans)]), MODALITIES["spectrum"], general=False)
+    curvature = np.median([np.abs(np.diff(data.training(rng)[0], 2)) for _ in range(40)])
     assert curvature / (0.6745 * 6**0.5) == pytest.approx(size, abs=0.6)
 
 

@@ -4,15 +4,18 @@ from functools import cache
 from typing import Any
 
 from sigedge.board.daemon.monitor.sensors import powers_w, temperatures_c
-from sigedge.board.daemon.pipeline import Pipeline
+from sigedge.board.daemon.served import ServedPipeline
 from sigedge.board.daemon.tally import LATENCY_EDGES_S, STEPS_AN_OCTAVE
 from sigedge.board.deployment.host import describe_host
 
 STALLED_S = 30.0
 
 
-def daemon_report(state: str, uptime_s: float, pipelines: list[Pipeline]) -> dict[str, Any]:
-    reports = [_pipeline_report(pipeline) for pipeline in pipelines]
+def daemon_report(
+    state: str, uptime_s: float, pipelines: list[ServedPipeline], with_remarks: bool
+) -> dict[str, Any]:
+    """Remarks cost a measurement of recent data, so what is polled often goes without."""
+    reports = [_pipeline_report(one) | (_findings(one) if with_remarks else {}) for one in pipelines]
     return {
         "state": state,
         "healthy": state == "running" and not any(report["problems"] for report in reports),
@@ -29,8 +32,8 @@ def _host() -> str:
     return str(describe_host())
 
 
-def _pipeline_report(pipeline: Pipeline) -> dict[str, Any]:
-    method, latencies = pipeline.processor.method, pipeline.tally.latencies
+def _pipeline_report(pipeline: ServedPipeline) -> dict[str, Any]:
+    loaded, latencies = pipeline.processor.pipeline, pipeline.tally.latencies
     rate_hz = pipeline.source.signal.rate_hz
     recent_ms, budget_ms = _ms(latencies.recent_p99_s()), pipeline.settings.budget_ms
     problems = pipeline.tally.problems()
@@ -38,17 +41,16 @@ def _pipeline_report(pipeline: Pipeline) -> dict[str, Any]:
         problems.append("The latency is over its budget.")
     if pipeline.stalled_s > STALLED_S:
         problems.append("The source or the model is stuck.")
-    counts, stage = latencies.counts.copy(), pipeline.processor.stage
-    denoising, denoising_remarks = stage.denoising() if stage else (None, [])
+    counts = latencies.counts.copy()
     octaves = range(0, len(LATENCY_EDGES_S), STEPS_AN_OCTAVE)
     return {
         "name": pipeline.tally.name,
         "state": "failed" if pipeline.failed else "running" if pipeline.is_running else "stopped",
         "source": pipeline.config.source.type,
         "sinks": [sink.type for sink in pipeline.config.sinks],
-        "task": method.task or "record",
-        "model": method.model.manifest.name if method.model else None,
-        "runs_on": method.model.runs_on if method.model else None,
+        "task": loaded.task or "record",
+        "model": ", ".join(model.manifest.name for model in loaded.models) or None,
+        "runs_on": ", ".join(dict.fromkeys(model.runs_on for model in loaded.models)) or None,
         "rate_hz": rate_hz,
         "delay_frames": pipeline.delay_frames,
         "delay_ms": _ms(pipeline.delay_frames / rate_hz) if rate_hz else None,
@@ -65,22 +67,20 @@ def _pipeline_report(pipeline: Pipeline) -> dict[str, Any]:
         "queue_bytes": pipeline.queue.size_bytes,
         "counts": pipeline.tally.counts.copy(),
         "problems": problems,
-        "remarks": _remarks(pipeline) + denoising_remarks,
-        "denoising": denoising,
     }
 
 
-def _remarks(pipeline: Pipeline) -> list[str]:
-    model, stage, remarks = pipeline.processor.method.model, pipeline.processor.stage, []
+def _findings(pipeline: ServedPipeline) -> dict[str, Any]:
+    chain, remarks = pipeline.processor.chain, []
     if pipeline.tally.counts["received_frames"] and not pipeline.acquisition.continuity.sees_losses:
         remarks.append("The source has no usable counter or timestamps, so losses may go undetected.")
     if pipeline.acquisition.wrong_rate:
         remarks.append(pipeline.acquisition.wrong_rate)
-    if model and model.fallback:
-        remarks.append(f"The model has fallen back to {model.runs_on}. {model.fallback}")
-    if stage and (warning := getattr(stage.stream, "warning", None)):
-        remarks.append(warning)
-    return remarks
+    for model in pipeline.processor.pipeline.models:
+        if model.fallback:
+            remarks.append(f"The model has fallen back to {model.runs_on}. {model.fallback}")
+    figures = chain.figures() if chain else {}
+    return {"remarks": remarks + (chain.remarks() if chain else []), "denoising": None, **figures}
 
 
 def _ms(seconds: float | None) -> float | None:

@@ -13,7 +13,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 
 from sigedge.board.daemon.config import MonitorSettings
-from sigedge.board.daemon.settings import address_family, is_loopback
+from sigedge.board.devices.addresses import address_family, is_loopback
 from sigedge.core.errors import SigedgeError
 
 _MOST_CLIENTS = 16
@@ -23,7 +23,7 @@ _POLICY = (
     "connect-src 'self'; img-src data:"
 )
 
-Getter = Callable[[], dict[str, Any]]
+Getter = Callable[..., dict[str, Any]]
 _log = logging.getLogger("sigedge.daemon")
 
 
@@ -78,12 +78,12 @@ class _Handler(BaseHTTPRequestHandler):
         if path == "/metrics":
             from sigedge.board.daemon.monitor.metrics import metrics_text  # most daemons are never scraped
 
-            return HTTPStatus.OK, _TEXT, metrics_text(self.server.report())
+            return HTTPStatus.OK, _TEXT, metrics_text(self.server.report(with_remarks=False))
         if path in ("/status", "/traces"):
             content = self.server.report() if path == "/status" else self.server.traces()
             return HTTPStatus.OK, _JSON, json.dumps(content).encode()
         if path == "/health":
-            report = self.server.report()
+            report = self.server.report(with_remarks=False)
             problems = {one["name"]: one["problems"] for one in report["pipelines"] if one["problems"]}
             body = json.dumps({"state": report["state"], "healthy": report["healthy"], "problems": problems})
             return (

@@ -5,7 +5,7 @@ from http.client import HTTPConnection, HTTPException
 from typing import Any
 
 from sigedge.core.errors import SigedgeError
-from sigedge.core.tables import Table
+from sigedge.core.tables import TextTable
 
 DEFAULT_PORT = 9750
 _TIMEOUT_S = 5
@@ -30,7 +30,7 @@ def fetch_report(address: str) -> Report:
         ) from error
 
 
-def setup_table(report: Report) -> Table:
+def setup_table(report: Report) -> TextTable:
     rows = [
         (
             one["name"],
@@ -45,7 +45,7 @@ def setup_table(report: Report) -> Table:
     return ("pipeline", "source", "task", "model", "model's delay", "sinks"), rows
 
 
-def progress_table(report: Report) -> Table:
+def progress_table(report: Report) -> TextTable:
     counts = ("received", "lost", "passed_raw", "dropped", "undelivered")
     rows = [
         (

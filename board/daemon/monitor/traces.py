@@ -2,12 +2,14 @@
 
 import threading
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from sigedge.board.journal.blocks import Block, Flag, joined
+from sigedge.board.pipeline.blocks import Block, Flag, joined
 from sigedge.core.arrays import Array
+from sigedge.core.signal import Signal
 
 _SHOWN_FRAMES, _SHOWN_CHANNELS, _COLUMNS = 4096, 4, 512
 _KEPT_BYTES, _KEPT_ROWS = 1 << 21, 256
@@ -37,39 +39,65 @@ class _Recent:
 class Traces:
     """Keeping blocks costs next to nothing. All the work is done when the page asks."""
 
-    def __init__(self) -> None:
+    def __init__(self, step_frames: int) -> None:
         self.raw, self.result = _Recent(), _Recent()
+        self._step = step_frames  # input frames for each frame of results
 
     def drawn(self) -> dict[str, Any] | None:
         """A panel for each channel, or one for the latest spectrum or scan."""
         results, raws = self.result.blocks(), self.raw.blocks()
         if not raws:
             return None
-        signal = raws[-1].signal
-        results = [block for block in results if block.signal.task and not block.flags & Flag.RAW]
+        signal, step = raws[-1].signal, self._step
+        results = [one for one in results if one.signal.task and one.signal.kind == signal.kind]
+        results = [one for one in results if not one.flags & Flag.RAW]
+        made = results[-1].signal if results else signal
         if signal.kind == "time":
             frames = range(max(raws[0].first, raws[-1].stop - _SHOWN_FRAMES), raws[-1].stop)
-            raw, result = _rows(raws, frames), _rows(results, frames)
+            raw = _rows(raws, frames)
+            result = _rows(results, range(frames.start // step, -(-frames.stop // step)))
             span = [-len(frames) / (signal.rate_hz or 1), 0, "s" if signal.rate_hz else "samples"]
-        else:
-            stop = results[-1].stop if results and results[-1].stop > raws[0].first else raws[-1].stop
-            raw, result = (_rows(blocks, range(stop - 1, stop)).T for blocks in (raws, results))
-            span = (
-                [signal.axis[0], signal.axis[-1], signal.axis_unit] if signal.axis else [0, signal.width, ""]
-            )
-        each, made = len(result) // len(raw), results[-1].signal if results else signal
-        panels = [
-            {
-                "name": signal.names[row] if signal.names else f"channel {row + 1}" * (signal.kind == "time"),
-                "unit": signal.units[row] if signal.units else "",
-                "result_unit": made.units[row * each] if made.units else "",
-                "same_scale": made.raw_fits or made.task == "separate",
-                "raw": _envelope(raw[row]),
-                "results": [_envelope(line) for line in result[row * each : (row + 1) * each]],
-            }
-            for row in range(min(len(raw), _SHOWN_CHANNELS))
-        ]
-        return {"span": span, "panels": panels}
+            return {"span": span, "panels": _channel_panels(signal, raw, made, result)[:_SHOWN_CHANNELS]}
+        is_recent = results and results[-1].stop * step > raws[0].first
+        stop = min(results[-1].stop * step, raws[-1].stop) if is_recent else raws[-1].stop
+        raw = _rows(raws, range(stop - 1, stop)).T
+        result = _rows(results, range((stop - 1) // step, (stop - 1) // step + 1)).T
+        if made.width != signal.width:  # cropped; without an axis, nothing tells which points were kept
+            raw = raw[:, np.isin(signal.axis, made.axis)] if made.axis else np.full((1, 1), np.nan)
+        span = [made.axis[0], made.axis[-1], made.axis_unit] if made.axis else [0, made.width, ""]
+        return {"span": span, "panels": [_panel("", signal, 0, raw[0], made, range(len(result)), result)]}
+
+
+def _channel_panels(signal: Signal, raw: Array, made: Signal, result: Array) -> list[dict[str, Any]]:
+    """Each channel with the results that bear its name. Other results, such as a magnitude, come first."""
+    owners = [
+        name if name in signal.labels else name.rpartition(" ")[0] for name in made.labels[: len(result)]
+    ]
+    panels = [
+        _panel(made.labels[row], made, row, np.full(1, np.nan), made, [row], result)
+        for row, owner in enumerate(owners[:_SHOWN_CHANNELS])
+        if owner not in signal.labels
+    ]
+    shown = [name for name in dict.fromkeys([*owners, *signal.labels]) if name in signal.labels]
+    for name in shown[:_SHOWN_CHANNELS]:
+        row, own = signal.labels.index(name), [row for row, owner in enumerate(owners) if owner == name]
+        panels.append(_panel(name, signal, row, raw[row], made, own, result))
+    return panels
+
+
+def _panel(
+    name: str, signal: Signal, row: int, raw: Array, made: Signal, rows: Sequence[int], result: Array
+) -> dict[str, Any]:
+    unit = signal.units[row] if signal.units else ""
+    result_unit = made.units[rows[0]] if made.units and rows else ""
+    return {
+        "name": name,
+        "unit": unit,
+        "result_unit": result_unit,
+        "same_scale": not rows or unit == result_unit,
+        "raw": _envelope(raw),
+        "results": [_envelope(result[one]) for one in rows],
+    }
 
 
 def _rows(blocks: list[Block], frames: range) -> Array:
@@ -81,7 +109,7 @@ def _rows(blocks: list[Block], frames: range) -> Array:
     rows = np.full((inside[-1].signal.width, len(frames)), np.nan)
     for block in joined(inside):
         start, stop = max(block.first, frames.start), min(block.stop, frames.stop)
-        rows[:, start - frames.start : stop - frames.start] = block.values[
+        rows[:, start - frames.start : stop - frames.start] = block.array[
             start - block.first : stop - block.first
         ].T
     return rows

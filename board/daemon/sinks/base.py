@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from sigedge.board.daemon.messages import encode
 from sigedge.board.daemon.tally import Tally
-from sigedge.board.journal.blocks import Block, Flag, Signal
-from sigedge.core.bundle import Record
+from sigedge.board.pipeline.blocks import Block, Flag
+from sigedge.core.records import Record
+from sigedge.core.signal import Signal
 
 _PREAMBLE_EVERY_S = 2.0
 
@@ -19,6 +20,7 @@ class Context(NamedTuple):
     tally: Tally
     live: bool  # if so, `send` must never wait
     task: str
+    keeps_numbers: bool  # whether each frame of results has the number of its input frame
     retries_until: threading.Event | None  # with it, what cannot be stored is tried again until it is set
 
 

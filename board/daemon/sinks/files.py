@@ -7,16 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sigedge.board.daemon.settings import ConfiguredPath
 from sigedge.board.daemon.sinks.base import Context, Sink
 from sigedge.board.daemon.sinks.rotation import RotatingWriter, Rotation
-from sigedge.board.journal.blocks import Block, Flag
+from sigedge.board.devices.addresses import ConfiguredPath
 from sigedge.board.journal.layout import (
     RAW_FOLDER,
     DamagedHeaderError,
     numbered_files,
     read_contents,
 )
+from sigedge.board.pipeline.blocks import Block, Flag
 from sigedge.core.errors import SigedgeError
 
 _LONGEST_PAUSE_FRAMES = 1 << 48
@@ -42,8 +42,7 @@ class FileSink(Sink):
             RotatingWriter(folder / RAW_FOLDER, settings, context) if keeps_raw and context.task else None
         )
         self._writers = [writer for writer in (self._results, self._raw) if writer]
-        self._earlier: Block | None = None  # the last block of the run before
-        self._has_input = False
+        self._ends: dict[RotatingWriter, Block | None] = {}  # the last block of the run before
 
     @property
     def waits_for_room(self) -> bool:
@@ -56,8 +55,7 @@ class FileSink(Sink):
                 writer.folder.mkdir(parents=True, exist_ok=True)
             self._lock = os.open(folder, os.O_RDONLY)
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            ends = filter(None, (_last_block(writer.folder) for writer in self._writers))
-            self._earlier = max(ends, key=lambda block: block.stop, default=None)
+            self._ends = {writer: _last_block(writer.folder) for writer in self._writers}
             for writer in self._writers:
                 writer.start()
         except BlockingIOError:
@@ -66,14 +64,12 @@ class FileSink(Sink):
             raise SigedgeError(f"Cannot write into {folder}: {error.strerror}. Check it.") from error
 
     def send_input(self, block: Block) -> None:
-        if not self._has_input:
-            self._has_input = True
-            for writer in self._writers if self._earlier else ():
-                writer.continue_after(*self._pause_before(block))
+        self._continue(self._writers if self.context.keeps_numbers else self._writers[1:], block)
         if self._raw:
             self._raw.put(block)
 
     def send(self, block: Block) -> None:
+        self._continue([self._results], block)
         self._results.put(block)
 
     def close(self) -> None:
@@ -81,15 +77,18 @@ class FileSink(Sink):
             writer.close()
         os.close(self._lock)
 
-    def _pause_before(self, block: Block) -> tuple[int, Flag]:
-        """The stored number of this run's first frame, and the flags of the pause before it."""
-        assert self._earlier
-        signal, earlier = block.signal, self._earlier
+    def _continue(self, writers: list[RotatingWriter], block: Block) -> None:
+        """At a run's first block, number it on from the files of the run before, alike in all `writers`."""
+        ends = [self._ends.pop(writer, None) for writer in writers]
+        if not (earlier := max(filter(None, ends), key=lambda end: end.stop, default=None)):
+            return
+        signal = block.signal
         frames = int(signal.kind == "time")  # two runs are never one unbroken series
         if signal.rate_hz and self.context.live:
-            pause_s = block.time_s - earlier.time_of(earlier.stop)
+            pause_s = block.time_of(0) - earlier.time_of(earlier.stop)
             frames = min(max(1, round(pause_s * signal.rate_hz)), _LONGEST_PAUSE_FRAMES)
-        return earlier.stop + frames, Flag.GAP | Flag.ESTIMATED if frames else Flag.NONE
+        for writer in writers:
+            writer.continue_after(earlier.stop + frames, Flag.GAP | Flag.ESTIMATED if frames else Flag.NONE)
 
 
 def _last_block(folder: Path) -> Block | None:

@@ -13,7 +13,7 @@ from sigedge.board.daemon.broker import Broker
 from sigedge.board.daemon.settings import QueueMegabytes
 from sigedge.board.daemon.sinks.base import Context, Publisher
 from sigedge.board.daemon.tally import RECENT_S
-from sigedge.board.journal.blocks import Block
+from sigedge.board.pipeline.blocks import Block
 
 _MOST_MESSAGES = 20_000  # MQTT has 65,535 numbers for the messages under way
 _MESSAGES_IN_FLIGHT = 200

@@ -16,10 +16,11 @@ from sigedge.board.daemon.queues import BlockQueue
 from sigedge.board.daemon.settings import QueueMegabytes
 from sigedge.board.daemon.sinks.base import Context
 from sigedge.board.daemon.tally import RECENT_S
-from sigedge.board.journal.blocks import Block, Flag, Signal, joined
 from sigedge.board.journal.layout import SUFFIX, block_bytes, header_bytes, numbered_files
-from sigedge.core.bundle import Record
+from sigedge.board.pipeline.blocks import Block, Flag, joined
 from sigedge.core.errors import SigedgeError
+from sigedge.core.records import Record
+from sigedge.core.signal import Signal
 from sigedge.core.storage import whole_file
 
 _WRITE_EVERY_S, _SYNC_EVERY_S, _RETRY_S = 0.15, 1.0, 0.5

@@ -5,9 +5,9 @@ from typing import Annotated
 import zmq
 from pydantic import Field
 
-from sigedge.board.daemon.settings import ZmqAddress
 from sigedge.board.daemon.sinks.base import Publisher
-from sigedge.board.journal.blocks import Block
+from sigedge.board.devices.addresses import ZmqAddress
+from sigedge.board.pipeline.blocks import Block
 from sigedge.core.errors import SigedgeError
 
 _LINGER_MS = 1000

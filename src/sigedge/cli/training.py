@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sigedge.cli.data_files import read_data
 from sigedge.cli.display import print_table, progress_bar
 from sigedge.cli.options import POSITIVE, output_option, seed_option, threads_option
-from sigedge.cli.reading import read_data
 from sigedge.core.storage import refuse_overwriting
 
 if TYPE_CHECKING:
@@ -30,12 +30,8 @@ def read_roles(reading: dict[str, Any], **paths: Iterable[str]) -> "Roles":
 
 def plan_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options that `train_and_save` takes as keywords."""
-    return output_option("Bundle to write.")(limit_options(command))
-
-
-def limit_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds options that are fields of `Plan`."""
     options = (
+        output_option("Bundle to write."),
         click.option("--minutes", type=POSITIVE, help="Time limit; 5 by default."),
         click.option(
             "--steps", type=click.IntRange(1), help="Step limit. Alone, it makes the run repeatable."

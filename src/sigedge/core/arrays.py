@@ -47,10 +47,22 @@ def overlapping(rows: Array, samples: int, hop_samples: int) -> Array:
     return windows
 
 
+def _has_infinities(rows: Array) -> bool:
+    # One quick pass settles the usual case, with neither gaps nor infinities.
+    is_usual = float(np.einsum("ij,ij->", rows, rows)) < MAX_MAGNITUDE**2
+    return not is_usual and bool((np.abs(rows, dtype=np.float64) > MAX_MAGNITUDE).any())
+
+
+def without_infinities(rows: Array) -> Array:
+    """2-D `rows` with NaN in place of what `require_bounded` would refuse."""
+    if rows.dtype.kind != "f" or not _has_infinities(rows):
+        return rows
+    return np.where(np.abs(rows, dtype=np.float64) > MAX_MAGNITUDE, np.nan, rows)
+
+
 def require_bounded(rows: Array, first_row: int = 0, first_sample: int = 0) -> None:
     """Refuse infinities, which are neither a measurement nor a marked gap."""
-    # One quick pass settles the usual case, with neither gaps nor infinities.
-    if not np.einsum("ij,ij->", rows, rows) < MAX_MAGNITUDE**2 and (np.abs(rows) > MAX_MAGNITUDE).any():
+    if _has_infinities(rows):
         row, sample = np.argwhere(np.abs(rows) > MAX_MAGNITUDE)[0]
         raise SigedgeError(
             f"Sample {first_sample + sample} of row {first_row + row} is {rows[row, sample]}, "

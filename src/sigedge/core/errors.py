@@ -1,5 +1,17 @@
 """The error that users see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SigedgeError(Exception):
     """Base of every error that a user can cause. Its message names the cause and the remedy."""
+
+
+@contextmanager
+def blaming(where: str) -> Iterator[None]:
+    """Puts a place, such as a key of the configuration, before the message of an error."""
+    try:
+        yield
+    except SigedgeError as error:
+        raise SigedgeError(f"{where}: {error}") from error

@@ -20,6 +20,11 @@ def centred(raw: Array) -> tuple[Array, Array, Array]:
     return shifted.astype(np.float32), span, gapped
 
 
+def with_gaps_of(values: Array, other: Array) -> Array:
+    """`values`, with NaN wherever `other` has it."""
+    return np.where(np.isnan(other), np.nan, values)
+
+
 def without_gaps(rows: Array) -> Array:
     """[rows, samples] with each NaN replaced as `fill_gaps` does; `rows` itself if it holds none."""
     gapped = np.flatnonzero(np.isnan(rows).any(axis=1))

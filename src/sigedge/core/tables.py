@@ -2,4 +2,4 @@
 
 from collections.abc import Sequence
 
-Table = tuple[Sequence[str], Sequence[Sequence[str]]]  # the header, then the rows
+TextTable = tuple[Sequence[str], Sequence[Sequence[str]]]  # the header, then the rows

@@ -9,7 +9,14 @@ from hypothesis import strategies as st
 import sigedge
 from sigedge.board.codec import container
 from sigedge.board.codec.archive import Archive
-from sigedge.board.codec.container import Kind, PacketHead, Source, find_records, make_record, split_records
+from sigedge.board.codec.container import (
+    ArrayLayout,
+    PacketHead,
+    RecordKind,
+    find_records,
+    make_record,
+    split_records,
+)
 from sigedge.board.codec.decoding import DamageWarning
 from sigedge.board.codec.report import describe_archive
 from sigedge.board.codec.verify import find_problems
@@ -58,7 +65,7 @@ def test_damage_costs_only_the_packet_it_touches(packets, scans, damage, hit):
 
 
 def test_a_cut_packet_does_not_swallow_the_next(packets, scans):
-    longer, following = make_record(Kind.VARIABLES, bytes(20_000)), packets[3]
+    longer, following = make_record(RecordKind.VARIABLES, bytes(20_000)), packets[3]
     packed = b"".join([*packets[:3], longer[: -len(following)], following])
     np.testing.assert_array_equal(sigedge.decompress(packed), scans)
 
@@ -85,7 +92,7 @@ def test_a_stream_that_was_cut_says_so(codec, scans):
 def test_either_copy_of_the_decoder_is_enough(codec, scans, streams):
     options = {"method": "gan", "max_error": 2, "packet_scans": 4}
     packed = codec.stream(**options).push(scans[:4]) if streams else codec.compress(scans[:4], **options)
-    first, second = (one.span for one in find_records(memoryview(packed)) if one.kind == Kind.DECODER)
+    first, second = (one.span for one in find_records(memoryview(packed)) if one.kind == RecordKind.DECODER)
     for place in (first[0], first[500], second[0], second[500]):
         np.testing.assert_array_equal(sigedge.decompress(flipped(packed, place)), sigedge.decompress(packed))
         assert find_problems(Archive(flipped(packed, place)))
@@ -101,7 +108,7 @@ def test_joined_archives_are_not_mixed_up(packets):
 def test_a_later_format_asks_for_an_upgrade(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(container, "FORMAT_VERSION", 3)
-        packed = make_record(Kind.PACKET, b"anything")
+        packed = make_record(RecordKind.PACKET, b"anything")
     with pytest.raises(sigedge.SigedgeError, match=r"format 3.*Upgrade"):
         sigedge.decompress(packed)
 
@@ -110,9 +117,9 @@ def test_a_later_format_asks_for_an_upgrade(monkeypatch):
     ("shape", "count", "cause"), [((2**40, 1000), 1, "unpack to"), ((1000, 2**30), 1000, "no whole packet")]
 )
 def test_sizes_are_checked_before_memory_is_taken(shape, count, cause):
-    head = PacketHead(Source(np.dtype("f8"), shape, 1), range(count))
+    head = PacketHead(ArrayLayout(np.dtype("f8"), shape, 1), range(count))
     with pytest.raises(sigedge.SigedgeError, match=cause):
-        sigedge.decompress(make_record(Kind.PACKET, b"", head.to_bytes()), salvage=True)
+        sigedge.decompress(make_record(RecordKind.PACKET, b"", head.to_bytes()), salvage=True)
 
 
 @pytest.mark.parametrize("packed", [b"", b"\x89SGZ", b"not an archive" * 9, "scans.sgz", None])

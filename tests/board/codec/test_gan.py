@@ -6,10 +6,10 @@ import pytest
 
 import sigedge
 from sigedge.board.backends.cpu import CpuBackend
-from sigedge.board.codec import gan
-from sigedge.board.codec.network import MEMBER, CarriedDecoder
+from sigedge.board.codec.gan import layer as gan
+from sigedge.board.codec.gan.decoder import MEMBER, CarriedDecoder
 from sigedge.board.codec.report import describe_archive
-from sigedge.board.registry import make_model
+from sigedge.board.tasks import make_model
 
 
 class Rough(CpuBackend):

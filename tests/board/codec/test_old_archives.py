@@ -4,7 +4,7 @@ import sigedge
 from sigedge.board.codec.archive import Archive
 from sigedge.board.codec.companions import read_companions
 from sigedge.board.codec.verify import find_problems
-from sigedge.core.recording import Variables
+from sigedge.io import Variables
 
 
 def test_every_format_still_decodes_to_what_it_did(old_archives):

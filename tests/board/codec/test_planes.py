@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from sigedge.board.codec.adaptive import get_adaptive, put_adaptive
-from sigedge.board.codec.neighbours import Layout
-from sigedge.board.codec.tabled import get_tabled, put_tabled
-from sigedge.board.codec.wire import MalformedError, Reader, Writer
+from sigedge.board.codec.entropy.adaptive import get_adaptive, put_adaptive
+from sigedge.board.codec.entropy.neighbours import Layout
+from sigedge.board.codec.entropy.tabled import get_tabled, put_tabled
+from sigedge.board.codec.primitives.wire import MalformedError, Reader, Writer
 
 
 @pytest.fixture(scope="module", params=[(put_adaptive, get_adaptive), (put_tabled, get_tabled)])

@@ -169,13 +169,13 @@ def test_threads_change_nothing(codec, scans):
         ({"max_error": np.inf}, "max_error is inf"),
         ({"snr_db": 30, "max_error": 1}, "exclude each other"),
         ({"preview": True}, "method 'gan'"),
-        ({"method": "zip"}, "auto, gan"),
+        ({"method": "zip"}, "'auto' or 'gan'"),
         ({"gate": (1, 5)}, "Give snr_db too"),
         ({"snr_db": 30, "gate": (5, 5)}, "gate is"),
         ({"snr_db": 30, "gate": (0, 701)}, "700 samples"),
         ({"packet_scans": 0}, "from 1 to 1024"),
         ({"axis": 2}, "axis is 2"),
-        ({"snr": 30}, "no option 'snr'"),
+        ({"snr": 30}, "no option snr. Did you mean snr_db"),
     ],
 )
 def test_bad_options_are_named(codec, scans, options, cause):

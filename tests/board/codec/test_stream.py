@@ -5,7 +5,6 @@ import pytest
 
 import sigedge
 from sigedge.board.codec.container import split_records
-from sigedge.board.codec.runner import warm_up
 
 
 def streamed(codec, scans, chunk, **options):
@@ -67,7 +66,7 @@ def test_after_warming_up_no_data_makes_a_stream_wait_for_the_compiler(codec, sc
         modules = [module for name, module in sys.modules.items() if name.startswith("sigedge.board.codec.")]
         return sum(len(getattr(one, "signatures", ())) for module in modules for one in vars(module).values())
 
-    warm_up()
+    sigedge.load("ultrasound").warm_up()
     before = compiled()
     gappy = np.where(rng.random(scans.shape) < 0.01, np.nan, scans * 0.3)
     others = rng.normal(size=(20, 99)).astype("f4"), np.tile(scans, (2, 1)), np.int32(scans) ** 2

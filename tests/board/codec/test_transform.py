@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.fft import dct
 
-from sigedge.board.codec.transform import BLOCKS, MARGIN, Transform, across_scans, along_scans
+from sigedge.board.codec.transform.lapped import BLOCKS, MARGIN, Transform, across_scans, along_scans
 
 
 @pytest.mark.parametrize("block", BLOCKS)

@@ -8,12 +8,12 @@ from doubles.daemon import packet_format, packets
 
 import sigedge
 from sigedge.board.daemon.acquisition import Acquisition
-from sigedge.board.daemon.method import Method
 from sigedge.board.daemon.processing import Processor
-from sigedge.board.daemon.sources import Frames, Source
-from sigedge.board.daemon.sources.streams import TcpSource
 from sigedge.board.daemon.tally import Tally
-from sigedge.board.journal.blocks import Block, Signal
+from sigedge.board.devices.base import Frames, Source
+from sigedge.board.devices.streams import TcpSource
+from sigedge.board.pipeline.blocks import Block
+from sigedge.core.signal import Signal
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,9 @@ from sigedge.board.journal.blocks import Block, Signal
 def test_results_come_exactly_when_they_are_due(rng, name, options, signal, frames):
     results, due_frames = [], []
     with sigedge.load(name, threads=1) as model:
-        processor = Processor(Method(model, None, options), Tally("p"), results.append)
+        processor = Processor(
+            sigedge.Pipeline([{"model": model, **options}]), Tally("p"), results.append, 0.5
+        )
         for frame, values in enumerate(rng.random((frames, 1, signal.width))):
             due_frame, count = processor.due_frame, len(results)
             processor.process(Block(signal, frame, 1, 0.0, values), passes=True)
@@ -41,7 +43,7 @@ def test_results_come_exactly_when_they_are_due(rng, name, options, signal, fram
 
 @pytest.mark.parametrize("keys", [{}, {"binary": packet_format("int32")}], ids=["text", "binary"])
 def test_a_read_ends_with_the_frame_that_is_missing_and_a_hang_up_loses_none(instrument, monkeypatch, keys):
-    monkeypatch.setattr("sigedge.board.daemon.sources.parsed._HOLD_S", 600)
+    monkeypatch.setattr("sigedge.board.devices.parsed._HOLD_S", 600)
     ramp = np.arange(8, dtype="<i4")[:, None]
     unsent = packets(ramp) if keys else [b"%d\r\n" % number for number in range(8)]
 

@@ -9,7 +9,7 @@ from doubles.daemon import Served, free_port, packet_format, packets, write_conf
 
 import sigedge
 from sigedge.board.daemon.client import subscribe
-from sigedge.board.reading import read_measured
+from sigedge.board.inputs import read_measured
 from sigedge.calibration.sensor.calibration import Calibration
 from sigedge.calibration.sensor.coil import CoilCalibration
 from sigedge.calibration.sensor.spectrometer import SpectrometerCalibration

@@ -15,10 +15,11 @@ import pytest
 from doubles.daemon import Served, free_port, packet_format, packets, until, write_config
 
 import sigedge
-from sigedge.board.daemon import acquisition, service
+from sigedge.board.daemon import service
 from sigedge.board.daemon.client import subscribe
 from sigedge.board.daemon.monitor.status import fetch_report
-from sigedge.board.daemon.stage import Stage
+from sigedge.board.devices import acquiring
+from sigedge.board.pipeline.chain import Chain
 
 RAMP = np.arange(20_000, dtype="<i4")[:, None]
 COUNTED = {"channels": 1, "rate_hz": 1000, "binary": packet_format("int32")}
@@ -136,8 +137,8 @@ def test_a_clock_jump_moves_no_sample(daemon, instrument, tmp_path, monkeypatch,
     running = daemon({"source": instrument.source(**COUNTED), "sinks": sinks})
     instrument.write(ramp(0, 100))
     until(lambda: list((tmp_path / "out").glob("*.sgr")))
-    offset_s = acquisition.clock_offset_s()
-    monkeypatch.setattr(acquisition, "clock_offset_s", lambda: offset_s + jump_s)
+    offset_s = acquiring.clock_offset_s()
+    monkeypatch.setattr(acquiring, "clock_offset_s", lambda: offset_s + jump_s)
     instrument.write(ramp(100, 200))
     running.stop_after(200)
     assert_ramp(tmp_path / "out", 200)
@@ -167,9 +168,9 @@ def test_a_client_that_never_reads_stalls_nothing(daemon, instrument, tmp_path):
 @pytest.fixture
 def stuck_model(monkeypatch):
     """Clear the event to make every model hang."""
-    goes_on, push = threading.Event(), Stage.push
+    goes_on, push = threading.Event(), Chain.push
     goes_on.set()
-    monkeypatch.setattr(Stage, "push", lambda *arguments: goes_on.wait() and push(*arguments))
+    monkeypatch.setattr(Chain, "push", lambda *arguments: goes_on.wait() and push(*arguments))
     return goes_on
 
 
@@ -230,8 +231,8 @@ def test_a_stuck_model_starves_the_watchdog(daemon, instrument, stuck_model, mon
 
 def test_a_file_waits_for_a_slow_model(daemon, tmp_path, monkeypatch):
     np.save(tmp_path / "in.npy", np.ones((1, 1 << 19)))
-    push = Stage.push
-    monkeypatch.setattr(Stage, "push", lambda *arguments: time.sleep(0.02) or push(*arguments))
+    push = Chain.push
+    monkeypatch.setattr(Chain, "push", lambda *arguments: time.sleep(0.02) or push(*arguments))
     running = daemon({"max_lag_ms": 1, "source": {"type": "file", "path": "in.npy"}})
     running.await_end()
     assert sigedge.read(tmp_path / "out").values.sum() == running.count("processed_frames") == 1 << 19
@@ -247,7 +248,7 @@ def test_one_pipeline_fails_and_recovers_while_the_other_goes_on(
     )
     monkeypatch.setattr("sigedge.board.daemon.processing._RETRY_S", 0)
     with monkeypatch.context() as patch:
-        patch.setattr(running.pipelines[0].processor.method.model, "backend", lambda graph: 1 / 0)
+        patch.setattr(running.pipelines[0].processor.pipeline.models[0], "backend", lambda graph: 1 / 0)
         instrument.write(ramp(0, 100))
         terminal.write(ramp(0, 2000))
         until(lambda: running.count("passed_raw_frames") == 100 and running.count("processed_frames", 1))

@@ -8,12 +8,12 @@ from doubles.daemon import packet_format, packets
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sigedge.board.daemon.continuity import Continuity
-from sigedge.board.daemon.sources import Frames, Source
-from sigedge.board.daemon.sources.binary import BinaryFormat, BinaryParser
-from sigedge.board.daemon.sources.checksums import CHECKSUMS
-from sigedge.board.daemon.sources.text import TextFormat, TextParser
-from sigedge.board.journal.blocks import Flag
+from sigedge.board.devices.base import Frames, Source
+from sigedge.board.devices.binary import BinaryFormat, BinaryParser
+from sigedge.board.devices.checksums import CHECKSUMS
+from sigedge.board.devices.continuity import Continuity
+from sigedge.board.devices.text import TextFormat, TextParser
+from sigedge.board.pipeline.blocks import Flag
 
 
 def parsed(parser, data, piece_bytes=1 << 20):

@@ -29,7 +29,10 @@ FOLDER = {"type": "file", "directory": "out"}
         ({"source": SERIAL | {"text": {"time_column": 1}}}, "Give rate_hz"),
         ({"source": SERIAL | {"text": {"columns": [1]}}}, "text.columns must name 3"),
         ({"source": SERIAL | {"channels": 1 << 30}}, "source.channels is wrong"),
-        ({"source": SERIAL | {"kind": "spectrum"}, "model": "magnetic"}, "the model takes time"),
+        (
+            {"source": SERIAL | {"kind": "spectrum"}, "model": "magnetic"},
+            "pipeline[1] (magnetic) was given spectra of 3 points: It takes a time series",
+        ),
         ({"source": {"type": "file", "path": "absent.csv"}}, "absent.csv: No such file"),
         ({"budget_ms": -1}, "pipeline[1].budget_ms is wrong"),
         ({"budget": 5}, "Did you mean budget_ms?"),

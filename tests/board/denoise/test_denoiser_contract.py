@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sigedge
-from sigedge.board.registry import builtin_paths
+from sigedge.board.tasks import builtin_paths
 from sigedge.core.bundle import read_bundle
 
 DENOISERS = [name for name, path in builtin_paths().items() if read_bundle(path).manifest.task == "denoise"]

@@ -7,7 +7,7 @@ from scipy import signal
 import sigedge
 from sigedge.board.backends.base import Backend
 from sigedge.board.loading import find_bundle
-from sigedge.board.registry import make_model
+from sigedge.board.tasks import make_model
 
 DRAWS = 12
 

@@ -108,7 +108,7 @@ def test_despike_takes_spikes_and_leaves_steps_and_transients(model, rng):
         ({"mains_hz": 50}, "needs the sample rate"),
         ({"mains_hz": 50, "rate_hz": 100}, "half the sample rate"),
         ({"mains_hz": 50, "rate_hz": 1e6}, "Decimate"),
-        ({"delay_samples": 31}, "32 or more"),
+        ({"delay_samples": 31}, "from 32 up"),
         ({"channels": 0}, "0 channels"),
     ],
 )

@@ -127,9 +127,9 @@ def test_a_stream_with_a_kept_band_equals_the_whole_and_keeps_its_delay(model, r
         ("magnetic", {"keep_hz": (0, 2)}, "needs the sample rate"),
         ("magnetic", {"keep_hz": (3, 2), "rate_hz": 100}, "lower edge first"),
         ("magnetic", {"keep_hz": (60, 70), "rate_hz": 100}, "reach 50 Hz"),
-        ("magnetic", {"keep_hz": 2, "rate_hz": 100}, "two edges"),
+        ("magnetic", {"keep_hz": 2, "rate_hz": 100}, "two numbers"),
         ("spectrum", {"noise_rms": (1, 2)}, "100 points"),
-        ("spectrum", {"keep_hz": (0, 2)}, "for time series"),
+        ("spectrum", {"keep_hz": (0, 2)}, "no option keep_hz"),
     ],
 )
 def test_impossible_statements_are_refused(name, options, cause):

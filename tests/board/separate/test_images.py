@@ -6,11 +6,11 @@ import pytest
 
 import sigedge
 from sigedge import SigedgeError
-from sigedge.benchmarks.separation import mix_plainly
+from sigedge.benchmarks.mixtures import mix_plainly
 from sigedge.board.separate import runner, solver
 from sigedge.core.metrics.separation import even_split, psnr_db
 from sigedge.core.metrics.timing import Latency
-from sigedge.core.simulate.filters import remix
+from sigedge.core.mixing import remix
 from sigedge.core.simulate.sources import occlusions, simulate_sources
 
 
@@ -109,7 +109,8 @@ def test_strange_images_get_a_warning(rng, name):
         (np.full((1, 28, 28), np.inf), {}, "inf"),
         (np.full((1, 28, 28), 255, np.uint8), {}, "such as 255"),
         (np.ones((1, 28, 28), complex), {}, "real numbers"),
-        *[(np.ones((1, 28, 28)), {"sources": bad}, "from 2 to 4") for bad in (1, 5, 2.0, "2", None)],
+        *[(np.ones((1, 28, 28)), {"sources": bad}, "from 2 to 4") for bad in (1, 5)],
+        *[(np.ones((1, 28, 28)), {"sources": bad}, "valid integer") for bad in (2.0, "2", True)],
         (np.ones((1, 28, 28)), {"refine_steps": -1}, "refine_steps"),
         (np.ones((1, 28, 28)), {"steps": 1}, "no option steps"),
     ],

@@ -5,15 +5,15 @@ import pytest
 import torch
 
 import sigedge
-from sigedge.board.codec import latents
-from sigedge.board.codec.gan import MARGIN
-from sigedge.board.codec.network import MEMBER, CarriedDecoder
+from sigedge.board.codec.gan import latents
+from sigedge.board.codec.gan.decoder import MEMBER, CarriedDecoder
+from sigedge.board.codec.gan.layer import MARGIN
 from sigedge.board.loading import find_bundle, on_cpu
 from sigedge.core.simulate.ultrasound import ultrasound_scans
 from sigedge.sdk.codec import losses
-from sigedge.sdk.codec.course import PRESETS, CodecCourse
 from sigedge.sdk.codec.dataset import make_pools
 from sigedge.sdk.codec.networks import CodecShape, ResidualQuantiser
+from sigedge.sdk.codec.trainer import PRESETS, CodecTrainer
 from sigedge.sdk.codec.training import train_codec
 from sigedge.sdk.training.loop import Plan
 
@@ -30,7 +30,9 @@ def test_the_command_trains_a_codec_that_learns(cli):
 
 
 def test_the_paper_preset_runs_on_the_board_and_trains_on(monkeypatch):
-    monkeypatch.setitem(PRESETS, "paper", replace(PRESETS["paper"], excerpt_samples=256, batch=1, judged=1))
+    monkeypatch.setitem(
+        PRESETS, "paper", replace(PRESETS["paper"], excerpt_samples=256, batch=1, discriminator_scans=1)
+    )
     bundle = train_codec([SCANS], Plan(steps=2, threads=1), preset="paper")
     inputs, (expected,) = bundle.reference("decoder")
     assert np.abs(CarriedDecoder(bundle.members[MEMBER])(inputs["latents"]) - expected).max() < MARGIN / 4
@@ -43,11 +45,11 @@ def test_the_paper_preset_runs_on_the_board_and_trains_on(monkeypatch):
 
 @pytest.mark.parametrize("adversarial", [False, True])
 def test_the_discriminator_learns_only_if_asked(rng, adversarial):
-    course = CodecCourse(PRESETS["edge"], make_pools([SCANS], general=False), adversarial)
-    before = [weight.clone() for weight in course.discriminator.parameters()]
-    course.rate_factor(0.9, 0)
-    course.step(rng)
-    unchanged = all(map(torch.equal, before, course.discriminator.parameters()))
+    trainer = CodecTrainer(PRESETS["edge"], make_pools([SCANS], general=False), adversarial)
+    before = [weight.clone() for weight in trainer.discriminator.parameters()]
+    trainer.rate_factor(0.9, 0)
+    trainer.step(rng)
+    unchanged = all(map(torch.equal, before, trainer.discriminator.parameters()))
     assert unchanged != adversarial
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from sigedge.core.simulate.filters import TAPS, plain_filters, random_filters, remix
+from sigedge.core.mixing import TAPS, remix
+from sigedge.core.simulate.filters import plain_filters, random_filters
 from sigedge.sdk.scbdc.network import atom_shares, filter_atoms
 from sigedge.sdk.scbdc.operators import Mixer
 
@@ -30,7 +31,9 @@ def test_the_forward_gradients_equal_autograds(rng, shape, training):
     mixer, unknowns = Mixer(shape).train(training), [sources.requires_grad_(), filters.requires_grad_()]
     residual = mixer.residual(mixtures, sources, filters)
     expected = torch.autograd.grad(-residual.square().sum() / 2, unknowns)
-    torch.testing.assert_close(mixer.descents(residual, sources, filters), expected, atol=1e-3, rtol=1e-4)
+    torch.testing.assert_close(
+        mixer.negative_gradients(residual, sources, filters), expected, atol=1e-3, rtol=1e-4
+    )
     torch.testing.assert_close(mixer.spread(residual, filters), expected[0], atol=1e-3, rtol=1e-4)
 
 

@@ -3,11 +3,11 @@ import pytest
 import torch
 from torch.nn import functional
 
-from sigedge.benchmarks.separation import mix_plainly
+from sigedge.benchmarks.mixtures import mix_plainly
 from sigedge.board.loading import on_cpu
-from sigedge.board.separate.search import Slopes, search
+from sigedge.board.separate.search import SearchOutputs, search
 from sigedge.core.bundle import Manifest
-from sigedge.core.simulate.filters import TAPS, remix
+from sigedge.core.mixing import TAPS, remix
 from sigedge.sdk.scbdc.dcgan import Generator
 from sigedge.sdk.scbdc.search import search_bundle
 
@@ -35,7 +35,7 @@ def test_the_graphs_gradients_are_autograds(shape, count):
         torch.rand(1, 4, *TAPS[axes]),
     )
     inputs = {"mixtures": mixture.numpy(), "latents": latents.numpy(), "filters": filters.numpy()}
-    found = Slopes(*graph_of(generator).run(inputs))
+    found = SearchOutputs(*graph_of(generator).run(inputs))
 
     sources = generator(latents.requires_grad_()[0])[None]
     kernels = filters.requires_grad_()[:, :count].flip(list(range(2, 2 + axes)))

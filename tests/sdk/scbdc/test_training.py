@@ -5,7 +5,7 @@ from PIL import Image
 import sigedge
 from sigedge import SigedgeError
 from sigedge.board.loading import find_bundle
-from sigedge.core.simulate.filters import remix
+from sigedge.core.mixing import remix
 from sigedge.core.simulate.sources import drift, machinery, scribbles
 from sigedge.sdk.scbdc import recipes
 from sigedge.sdk.scbdc.examples import Images, Signals, checked_kinds

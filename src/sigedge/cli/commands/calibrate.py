@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
+from sigedge.cli.data_files import read_data, reading_options
 from sigedge.cli.display import print_table
 from sigedge.cli.options import POSITIVE, output_option
-from sigedge.cli.reading import read_data, reading_options
 from sigedge.cli.roles import FileRoles
 from sigedge.core.storage import refuse_overwriting
 

@@ -19,10 +19,10 @@ def command(output: Path, minutes: float) -> None:
     """Simulate, train, export for Jetson, run and report, in about two minutes."""
     from sigedge.benchmarks.demo import run_demo
 
-    def stage(name: str) -> AbstractContextManager[Progress]:
+    def phase(name: str) -> AbstractContextManager[Progress]:
         click.echo(name)
         return progress_bar(" ")
 
     with whole_folder(output) as folder:
-        run_demo(folder, minutes, stage)
+        run_demo(folder, minutes, phase)
     click.echo(f"Open {output / 'report.html'} and {output / 'denoised.png'}")

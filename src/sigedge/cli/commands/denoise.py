@@ -6,32 +6,20 @@ from typing import Any
 
 import click
 
+from sigedge.cli.data_files import pair_outputs, reading_options
 from sigedge.cli.display import print_table, progress_bar
 from sigedge.cli.options import threads_option
-from sigedge.cli.reading import pair_outputs, reading_options
-from sigedge.cli.spans import Numbers
+from sigedge.cli.task_flags import TaskCommand
 from sigedge.core.storage import refuse_overwriting, whole_file
 
 
-@click.command()
+@click.command(cls=TaskCommand, options="sigedge.board.denoise.options:SeriesOptions")
 @click.argument("inputs", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, help="File to write, in its suffix's format; or a folder.")
 @click.option("--format", "suffix", metavar="SUFFIX", help="The format of files written into a folder.")
 @click.option(
     "--model", help="A built-in, bundle or deployment. By default magnetic, or spectrum for spectra."
 )
-@click.option("--mains-hz", type=float, help="Remove hum near this frequency and its harmonics.")
-@click.option("--despike", is_flag=True, help="Remove spikes of one or two samples, such as cosmic rays.")
-@click.option(
-    "--delay-samples", type=int, help="Look ahead no further than a stream with this delay, 32 to 1024."
-)
-@click.option(
-    "--noise-rms",
-    type=Numbers("RMS", ",", "0.02, or 0.02,0.02,0.05"),
-    help="The sensor's white noise, in the data's unit: one value, or one for each channel as A,B,C.",
-)
-@click.option("--keep-hz", type=Numbers("LOW:HIGH", ":", "0:2.5"), help="A band that passes unchanged.")
-@click.option("--calibration", type=click.Path(path_type=Path), help="A file from `sigedge calibrate`.")
 @click.option("--plot", type=click.Path(path_type=Path), help="Draw before, after, removed part and density.")
 @click.option(
     "--report",
@@ -57,7 +45,7 @@ def command(
 
     pairs = pair_outputs(inputs, output, suffix)
     if plot:
-        from sigedge.benchmarks.plots import denoising_figure
+        from sigedge.board.denoise.plot import denoising_figure
         from sigedge.core.figures import check_plot_path, save_figure
 
         if len(pairs) > 1:

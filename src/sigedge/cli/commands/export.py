@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from sigedge.cli.data_files import read_data, reading_options
 from sigedge.cli.display import print_table, progress_bar
 from sigedge.cli.options import POSITIVE, output_option
-from sigedge.cli.reading import read_data, reading_options
 
 
 @click.command()

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from sigedge.cli.data_files import reading_options
 from sigedge.cli.display import print_table
-from sigedge.cli.reading import reading_options
 
 
 @click.command()

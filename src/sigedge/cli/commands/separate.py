@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sigedge.cli.data_files import reading_options
 from sigedge.cli.display import print_table, progress_bar
 from sigedge.cli.options import POSITIVE, output_option, threads_option
-from sigedge.cli.reading import reading_options
+from sigedge.cli.task_flags import TaskCommand
 from sigedge.core.errors import SigedgeError
 from sigedge.core.storage import refuse_overwriting
 
@@ -17,12 +18,10 @@ if TYPE_CHECKING:
 _MOST_LISTED = 20
 
 
-@click.command()
+@click.command(cls=TaskCommand, options="sigedge.board.separate.runner:SeparateOptions")
 @click.argument("source", metavar="IN", type=click.Path(path_type=Path))
 @output_option("File for the sources.")
 @click.option("--model", help="A built-in, bundle or deployment.  [default: digits for a PNG, else signals]")
-@click.option("--sources", type=int, default=2, help="How many sources were mixed, from 2 to 4.")
-@click.option("--refine-steps", type=int, help="Steps after the first estimate; the model's own by default.")
 @click.option("--white", type=POSITIVE, help="A PNG's white, in sources; else found.")
 @click.option("--invert", is_flag=True, help="The PNG has dark ink on white.")
 @click.option("--plot", type=click.Path(path_type=Path), metavar="PNG", help="Draw the result.")

@@ -85,8 +85,8 @@ def ultrasound(output: Path, seed: int, scans: int, samples: int) -> None:
     """Neighbouring A-scans, as 16-bit converter codes."""
     import numpy as np
 
-    from sigedge.core.recording import Variables, write_variables
     from sigedge.core.simulate.ultrasound import ultrasound_scans
+    from sigedge.io import Variables, write_variables
 
     codes = ultrasound_scans(np.random.default_rng(seed), scans, samples)
     write_variables(output, Variables({"scans": codes}, main="scans"))
@@ -94,7 +94,7 @@ def ultrasound(output: Path, seed: int, scans: int, samples: int) -> None:
 
 
 def _write(paths: tuple[Path, Path | None], recordings: tuple["Recording", "Recording"]) -> None:
-    from sigedge.core.recording import check_output, write
+    from sigedge.io import check_output, write
 
     if paths[1] and paths[0].resolve() == paths[1].resolve():
         raise click.UsageError("--output and --clean name the same file. Give two.")

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from sigedge.cli.data_files import reading_options
 from sigedge.cli.display import print_table, progress_bar
 from sigedge.cli.options import threads_option
-from sigedge.cli.reading import reading_options
 
 
 @click.command()
@@ -20,7 +20,7 @@ def command(archive: str, original: str | None, threads: int | None, reading: di
     from sigedge.board.codec.files import open_archive
     from sigedge.board.codec.report import describe_archive
     from sigedge.board.codec.verify import find_problems
-    from sigedge.board.reading import read_variables
+    from sigedge.board.inputs import read_variables
 
     opened = open_archive(archive)
     variables = read_variables(original, **reading) if original else None

@@ -8,7 +8,7 @@ from sigedge.core.bundle.bundle import (
     read_bundle,
     reference_member,
 )
-from sigedge.core.bundle.manifest import Contract, Graph, GraphInput, Manifest, Precision, Record
+from sigedge.core.bundle.manifest import Contract, Graph, GraphInput, Manifest, Precision
 
 __all__ = [
     "SUFFIX",
@@ -18,7 +18,6 @@ __all__ = [
     "GraphInput",
     "Manifest",
     "Precision",
-    "Record",
     "graph_member",
     "pack_arrays",
     "read_bundle",

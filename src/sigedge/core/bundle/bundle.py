@@ -61,6 +61,9 @@ class Bundle:
         manifest = Manifest(**{**dict(self.manifest), **manifest_fields})
         return Bundle(manifest, {**self.members, **(members or {})})
 
+    def with_settings(self, settings: Mapping[str, Any]) -> "Bundle":
+        return self.updated(settings={**self.manifest.settings, **settings})
+
     def save(self, path: PathLike) -> None:
         described = {"format_version": FORMAT_VERSION, **self.manifest.model_dump(mode="json")}
         members = {_MANIFEST: json.dumps(described, indent=1).encode(), **self.members}
@@ -90,6 +93,8 @@ def read_bundle(path: PathLike) -> Bundle:
         if json.loads(members.pop(_CHECKSUMS)) != _checksums(members):
             raise ValueError("a checksum differs")
         del members[_MANIFEST]
+        if (described["runner"], described["preset"]) == ("separator", "paper"):  # as format 1 named it
+            described["runner"] = "search"
         return Bundle(Manifest(**described), members)
     except OSError as error:
         raise SigedgeError(f"Cannot read {path}: {error.strerror}. Check the path.") from error

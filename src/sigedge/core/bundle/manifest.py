@@ -2,17 +2,14 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from sigedge.core.errors import SigedgeError
+from sigedge.core.rates import rates_differ
+from sigedge.core.records import Record
+from sigedge.core.signal import Signal
 
 FORMAT_VERSION = 2
 
 Precision = Literal["fp32", "fp16", "int8"]
-
-
-class Record(BaseModel):
-    """A frozen, validated piece of stored JSON."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class GraphInput(Record):
@@ -50,8 +47,8 @@ class Manifest(Record):
     """Everything in a bundle but its graphs and arrays."""
 
     name: str
-    task: Literal["denoise", "separate", "compress"]
-    runner: str  # a key of sigedge.board.registry.RUNNERS
+    task: str  # the name of the model's call, such as denoise
+    runner: str  # a key of sigedge.board.tasks.RUNNERS
     method: str
     preset: str
     contract: Contract = Contract()
@@ -61,3 +58,25 @@ class Manifest(Record):
     graphs: dict[str, Graph] = {}
     scores: dict[str, float] = {}
     training: dict[str, Any] = {}
+
+    def require_fit(self, signal: Signal) -> None:
+        """Raise if `signal` is known to differ from what the model was trained for."""
+        rate_hz, unit, axis = self.contract.rate_hz, self.contract.unit, self.contract.axis
+        if signal.kind == "time" and rates_differ(signal.rate_hz, rate_hz):
+            raise self._mismatch(f"{rate_hz:g} Hz", f"at {signal.rate_hz:g} Hz", "Resample")
+        if unit and (others := set(signal.units) - {unit, ""}):
+            raise self._mismatch(f"values in {unit}", f"in {others.pop()}", "Convert")
+        if axis and signal.kind == "spectrum":
+            first, last, points = axis
+            ends = (signal.axis[0], signal.axis[-1]) if signal.axis else (first, last)
+            if max(abs(ends[0] - first), abs(ends[1] - last)) > abs(last - first) / points:
+                found = "on one from {:g} to {:g}".format(*ends)
+                raise self._mismatch(f"an axis from {first:g} to {last:g}", found, "Resample")
+            if signal.width != points:
+                raise self._mismatch(f"{points} points", f"{signal.width} long", "Resample")
+
+    def _mismatch(self, trained_for: str, found: str, remedy: str) -> SigedgeError:
+        return SigedgeError(
+            f"The model {self.name} was trained for {trained_for}, and these data are {found}. "
+            f"{remedy} them, use a built-in model, or train one on such data."
+        )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from sigedge.core.bundle import Record
+from sigedge.core.records import Record
 
 
 class Latency(Record):
@@ -21,11 +21,16 @@ def time_calls(
     seconds: float = 1.0,
     clock: Callable[[], float] = time.perf_counter,
 ) -> dict[str, Latency]:
-    """Time each call for about `seconds`. They take turns, so that drift in the machine hits all alike."""
+    """Time each call for about `seconds`. They take turns, so that drift in the machine hits all alike.
+
+    One that takes longer than that runs twice, and the second run counts.
+    """
     turns = 5
     times_ms: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(turns):
+    for turn in range(1, turns + 1):
         for name, call in calls.items():
+            if sum(times_ms[name]) > 1e3 * seconds * turn / turns:
+                continue
             call()  # refills the caches that the other calls emptied
             now = clock()
             deadline = now + seconds / turns

@@ -1,25 +1,9 @@
-"""Short blurs for images and signals, and the mixture that they make of several sources."""
+"""Short blurs for simulated mixtures of images and signals."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sigedge.core.arrays import Array
-
-TAPS = {1: (7,), 2: (5, 5)}  # by the number of axes
-
-
-def remix(sources: Array, filters: Array) -> Array:
-    """[n, sources, *shape] and [n, sources, *taps] to [n, *shape]: "same" convolutions, summed.
-
-    An image has black around it. A signal holds its first and last value, so that an offset stays an offset.
-    """
-    shape, taps = sources.shape[2:], filters.shape[2:]
-    margins = [(0, 0), (0, 0), *((one // 2, one // 2) for one in taps)]
-    padded = np.pad(sources, margins, "edge" if len(shape) == 1 else "constant")
-    shifted = sliding_window_view(padded, shape, axis=tuple(range(2, sources.ndim)))
-    tap_axes = "ab"[: len(taps)]
-    flipped = np.flip(filters, tuple(range(2, filters.ndim)))
-    return np.einsum(f"nk{tap_axes}...,nk{tap_axes}->n...", shifted, flipped)
+from sigedge.core.mixing import TAPS
 
 
 def plain_filters(axes: int) -> Array:
@@ -41,9 +25,3 @@ def random_filters(rng: np.random.Generator, count: int, axes: int) -> Array:
     drawn = rng.gamma(evenness, size=(count, squared_radius.size)) * np.exp(-narrowness * squared_radius)
     drawn = drawn + drawn[:, ::-1]
     return (drawn / drawn.sum(axis=1, keepdims=True)).reshape(count, *taps)
-
-
-def identity_filter(axes: int) -> Array:
-    taps = np.zeros(TAPS[axes])
-    taps.flat[taps.size // 2] = 1
-    return taps

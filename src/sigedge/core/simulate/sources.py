@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from sigedge.core.arrays import Array
-from sigedge.core.simulate.filters import random_filters, remix
+from sigedge.core.mixing import remix
+from sigedge.core.simulate.filters import random_filters
 from sigedge.core.simulate.magnetic import dipole_pass
 from sigedge.core.simulate.noise import log_uniform, shaped_noise, smooth_noise
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sigedge.cli.reading import reading_options
+from sigedge.cli.data_files import reading_options
 from sigedge.cli.training import plan_options, preset_option, start_option, train_and_save
 
 
@@ -29,8 +29,8 @@ def command(
 ) -> None:
     """Train the GAN codec on files of ultrasound scans."""
     from sigedge.board.codec.encoding import as_scans
+    from sigedge.board.inputs import read_variables
     from sigedge.board.loading import find_bundle
-    from sigedge.board.reading import read_variables
     from sigedge.sdk.codec.training import train_codec
 
     recordings = [as_scans(read_variables(path, measured=True, **reading).values, axis)[0] for path in files]

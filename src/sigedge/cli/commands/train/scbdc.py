@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sigedge.cli.reading import reading_options
+from sigedge.cli.data_files import reading_options
 from sigedge.cli.training import plan_options, preset_option, start_option, train_and_save
 
 _KIND: dict[str, Any] = {"multiple": True, "type": click.Path(path_type=Path), "metavar": "PATH"}
@@ -63,7 +63,7 @@ def command(
     """Train a separator on examples of each kind of source, unmixed and unblurred."""
     from sigedge.board.loading import find_bundle
     from sigedge.board.separate.images import files_in
-    from sigedge.sdk.scbdc.reading import read_kinds
+    from sigedge.sdk.scbdc.example_files import read_kinds
     from sigedge.sdk.scbdc.recipes import simulated_kinds
     from sigedge.sdk.scbdc.training import train_separator
 

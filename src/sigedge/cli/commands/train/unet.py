@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sigedge.cli.reading import reading_options
+from sigedge.cli.data_files import reading_options
 from sigedge.cli.roles import FileRoles
 from sigedge.cli.training import plan_options, preset_option, read_roles, start_option, train_and_save
 

@@ -1,1 +1,0 @@
-"""The ultrasound codec beside its peers."""

@@ -1,0 +1,1 @@
+"""The measurements behind docs/figures.md. `sigedge.benchmarks.harness` has their table."""

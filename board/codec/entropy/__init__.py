@@ -1,0 +1,1 @@
+"""The entropy coders, which turn planes of integers into bytes."""

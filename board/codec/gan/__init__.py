@@ -1,0 +1,1 @@
+"""The neural base layer of lossy packets."""

@@ -1,0 +1,1 @@
+"""Integer linear prediction, and the lossless coding that rests on it."""

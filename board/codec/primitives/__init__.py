@@ -1,0 +1,1 @@
+"""What every layer of the codec uses: stored numbers, compiled loops and matrix products."""

@@ -1,0 +1,1 @@
+"""The default base layer of lossy packets."""

@@ -1,0 +1,166 @@
+"""Frames from packets of a fixed size: sync bytes, counter, timestamp, padding, values, padding, checksum."""
+
+from itertools import groupby
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from sigedge.board.devices.base import Frames
+from sigedge.board.devices.checksums import CHECKSUMS, ChecksumName
+from sigedge.core.arrays import Array
+from sigedge.core.errors import SigedgeError
+from sigedge.core.records import Record
+
+MAX_PACKET_BYTES = 1 << 24
+_PACKETS_AT_ONCE = 256  # bounds the work that one damaged packet wastes
+
+Unsigned = Literal["uint8", "uint16", "uint32", "uint64"]
+ValueType = Literal["int8", "int16", "int24", "int32", "uint8", "uint16", "uint32", "float32", "float64"]
+Padding = Annotated[int, Field(ge=0, le=65536)]
+
+
+class BinaryFormat(Record):
+    dtype: ValueType
+    byte_order: Literal["little", "big"] = "little"
+    sync: Annotated[str, Field(pattern=r"^([0-9A-Fa-f]{2} ?){0,16}$")] = ""
+    counter: Unsigned | None = None
+    counter_step: PositiveInt = 1
+    timestamp: Unsigned | None = None
+    time_unit_s: PositiveFloat = 1e-6
+    skip_before: Padding = 0
+    frames: PositiveInt = 1  # in a packet
+    skip_after: Padding = 0
+    checksum: ChecksumName | None = None
+    checksum_covers_sync: bool = False
+
+
+class BinaryParser:
+    """Finds packets again after garbage and lost bytes.
+
+    A packet that has lost a byte borrows one from the next. Where no checksum would show that, a packet
+    counts only once the next one's sync bytes follow it, or the device falls silent right after it.
+    """
+
+    def __init__(self, layout: BinaryFormat, channels: int) -> None:
+        self.damaged = 0
+        self.dtype = np.dtype(layout.dtype.replace("24", "32"))
+        self._layout, self._channels = layout, channels
+        self._order = "<" if layout.byte_order == "little" else ">"
+        self._sync = bytes.fromhex(layout.sync)
+        self._checksum = CHECKSUMS[layout.checksum] if layout.checksum else None
+        mark_bytes = [np.dtype(name).itemsize for name in (layout.counter, layout.timestamp) if name]
+        self._mark = slice(len(self._sync), len(self._sync) + mark_bytes[0]) if mark_bytes else None
+        self.mark_bits, self.mark_step = 8 * (mark_bytes or [8])[0], layout.counter_step
+        self.mark_tick_s = layout.time_unit_s if layout.timestamp and not layout.counter else None
+        start = len(self._sync) + sum(mark_bytes) + layout.skip_before
+        value_bytes = 3 if layout.dtype == "int24" else self.dtype.itemsize
+        self._values = slice(start, start + layout.frames * channels * value_bytes)
+        self._checked_stop = self._values.stop + layout.skip_after
+        self._size = self._checked_stop + (self._checksum.size_bytes if self._checksum else 0)
+        if self._size > MAX_PACKET_BYTES:
+            raise SigedgeError(f"A packet has {self._size:,} bytes, and the limit is {MAX_PACKET_BYTES:,}.")
+        self._buffer = bytearray()
+        self.reset()
+
+    def reset(self, mid_stream: bool = False) -> None:
+        """Forget a connection, and the cut packet that it ended with."""
+        self.damaged += bool(self._buffer)
+        self._buffer, self._skipped_bytes, self._locked = bytearray(), 0, not mid_stream
+
+    def feed(self, data: bytes) -> list[Frames]:
+        self._buffer += data
+        return self._parse(at_border=False)
+
+    def feed_whole(self, messages: list[bytes]) -> list[Frames]:
+        """Each message holds whole packets. One of another length is lost."""
+        frames = []
+        for fits, group in groupby(messages, lambda message: len(message) % self._size == 0):
+            data = b"".join(group)
+            if fits:
+                self._buffer, self._locked = bytearray(data), True
+                frames += self._parse(at_border=True)
+            self._skip(len(self._buffer) if fits else len(data))
+            self._buffer.clear()
+        return frames
+
+    def most_frames(self, data: bytes) -> int:
+        """How many frames `data` can complete."""
+        return -(-len(data) // self._size) * self._layout.frames
+
+    def pause(self) -> list[Frames]:
+        """The device is silent, so what has come ends with a whole packet or none."""
+        return self._parse(at_border=True)
+
+    def _parse(self, at_border: bool) -> list[Frames]:
+        if len(self._buffer) < self._size:
+            return []
+        data, position, frames = bytes(self._buffer), 0, []
+        while len(data) - position >= self._size:
+            count = self._sound_packets(data, position, at_border)
+            if count is None:
+                break
+            if count:
+                frames.append(self._frames(self._rows(data, position, count)))
+                position, self._locked = position + count * self._size, True
+                continue
+            found = data.find(self._sync, position + 1)
+            resume = found if found >= 0 else max(position + 1, len(data) - len(self._sync) + 1)
+            self._skip(resume - position)
+            position, self._locked = resume, False
+        del self._buffer[:position]
+        return frames
+
+    def _skip(self, size_bytes: int) -> None:
+        self.damaged += size_bytes > 0 and not self._skipped_bytes
+        self._skipped_bytes += size_bytes
+
+    def _sound_packets(self, data: bytes, position: int, at_border: bool) -> int | None:
+        """How many good packets follow each other from `position`. None if only more bytes can tell."""
+        if not data.startswith(self._sync, position):
+            return 0
+        # Sync bytes also occur among the values, so finding the packets again takes more proof.
+        checksum_bytes = self._size - self._checked_stop
+        followers = max(0, (1 if self._locked else 2) - checksum_bytes) if self._sync else 0
+        for follower in range(1, followers + 1):
+            start = position + follower * self._size
+            if start == len(data) and at_border:
+                break
+            if start + len(self._sync) > len(data):
+                return None
+            if not data.startswith(self._sync, start):
+                return 0
+        count = min((len(data) - position) // self._size, _PACKETS_AT_ONCE) if self._locked else 1
+        sound = self._are_sound(self._rows(data, position, count))
+        good = count if sound.all() else int(sound.argmin())
+        unconfirmed = followers and good > 1 and not data.startswith(self._sync, position + good * self._size)
+        return good - bool(unconfirmed)
+
+    def _rows(self, data: bytes, position: int, count: int) -> Array:
+        return np.frombuffer(data, np.uint8, count * self._size, position).reshape(count, self._size)
+
+    def _are_sound(self, rows: Array) -> Array:
+        sound = (rows[:, : len(self._sync)] == np.frombuffer(self._sync, np.uint8)).all(axis=1)
+        if self._checksum:
+            start = 0 if self._layout.checksum_covers_sync else len(self._sync)
+            stated = self._unsigned(rows[:, self._checked_stop :])
+            sound &= self._checksum.of_rows(rows[:, start : self._checked_stop]) == stated
+        return sound
+
+    def _unsigned(self, columns: Array) -> Array:
+        return columns.copy().view(f"{self._order}u{columns.shape[1]}")[:, 0]
+
+    def _frames(self, rows: Array) -> Frames:
+        stored, stored_type = rows[:, self._values].copy(), self.dtype.newbyteorder(self._layout.byte_order)
+        if self._layout.dtype == "int24":
+            low_byte = (1, 0) if self._order == "<" else (0, 1)
+            values = np.pad(stored.reshape(-1, 3), ((0, 0), low_byte)).view(stored_type) >> 8
+        else:
+            values = stored.view(stored_type)
+        lost = max(1, round(self._skipped_bytes / self._size)) if self._skipped_bytes else 0
+        self._skipped_bytes = 0
+        return Frames(
+            values.astype(self.dtype, copy=False).reshape(-1, self._channels),
+            self._unsigned(rows[:, self._mark]) if self._mark else None,
+            lost * self._layout.frames,
+        )
