@@ -1,11 +1,11 @@
 """A daemon's pipeline on a file, to try at the desk what the board will do."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sigedge.board.daemon.config import PipelineConfig, read_config
 from sigedge.board.devices.replay import ReadingSource, read_as_configured
-from sigedge.board.inputs import read_measured
 from sigedge.board.pipeline.pipeline import Pipeline
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import Progress
@@ -49,16 +49,14 @@ def _read(config: PipelineConfig, pipeline: Pipeline, path: Path, reading: dict[
     settings = config.source
     kind = reading.get("kind") or settings.kind or next(iter(pipeline.takes), None)
     # A file source's rate is meant to replace its files' own. An instrument's says nothing of this file.
-    if (
-        kind == "time"
-        and settings.rate_hz
-        and "rate_hz" not in reading
-        and not isinstance(settings, ReadingSource.Settings)
-    ):
-        own_hz = read_measured(path, **reading).rate_hz
-        if rates_differ(own_hz, settings.rate_hz):
-            raise SigedgeError(
-                f"{path} is at {own_hz:g} Hz, and {config.key}.source at {settings.rate_hz:g}. "
-                "Give the true rate with --rate."
-            )
-    return read_as_configured(path, settings, kind, measured=True, **reading)
+    if isinstance(settings, ReadingSource.Settings) or "rate_hz" in reading:
+        return read_as_configured(path, settings, kind, measured=True, **reading)
+    recording = read_as_configured(path, settings, kind, measured=True, rate_hz=None, **reading)
+    if recording.kind != "time":
+        return recording
+    if rates_differ(recording.rate_hz, settings.rate_hz):
+        raise SigedgeError(
+            f"{path} is at {recording.rate_hz:g} Hz, and {config.key}.source at {settings.rate_hz:g}. "
+            "Give the true rate with --rate."
+        )
+    return replace(recording, rate_hz=recording.rate_hz or settings.rate_hz)

@@ -19,6 +19,7 @@ from sigedge.board.devices.base import WAIT_S, Frames
 from sigedge.board.devices.replay import ReadingSource
 from sigedge.board.devices.taken import Taken, TakenList
 from sigedge.core.arrays import Array
+from sigedge.core.errors import SigedgeError
 from sigedge.core.signal import Kind, Signal
 
 _UNFINISHED = (".tmp", ".part", ".partial", "~")
@@ -103,6 +104,8 @@ class FolderSource(ReadingSource):
             left_out = Taken(*state[:2], before.frames, before.checksum)
             try:
                 frames, signal, start_s = self.read_file(path)
+                if self._kind not in (None, signal.kind):
+                    raise SigedgeError(f'{path} holds {signal}. If it does not, set kind = "{self._kind}".')
                 has_open_line = name == files[-1][1] and signal.kind == "time" and _ends_mid_line(path)
                 signal.with_width(signal.width)
                 if _state(path.stat())[:2] != state[:2]:

@@ -51,7 +51,7 @@ class ReadingSource(Source):
 def read_as_configured(
     path: Path, settings: Source.Settings, kind: Kind | None, measured: bool = False, **reading: Any
 ) -> Recording:
-    """A file as `kind`, with the reading options, rate, names and units that a source's `settings` have."""
+    """A file, with a source's reading options, rate, names and units. It is of `kind` if it states none."""
     keys = ReadingSource.Settings.model_fields.keys() - Source.Settings.model_fields.keys()
     if isinstance(settings, ReadingSource.Settings):
         reading = {key.removeprefix("raw_"): getattr(settings, key) for key in keys} | reading
@@ -64,16 +64,11 @@ def read_as_configured(
             "rate_hz": settings.rate_hz if kind == "time" else None,
         }
         recording = (read_measured if measured else read)(path, **stated | reading)
-    if kind and recording.kind not in (None, kind):
-        raise SigedgeError(
-            f"{path} is of the kind {recording.kind}, and the model takes {kind}. "
-            f'Use another model, or set kind = "{kind}".'
-        )
     given, rows = settings.described_signal(kind), len(recording.values)
     units = given.units * rows if len(given.units) == 1 else given.units
     return replace(
         recording,
-        kind=kind or recording.kind or "time",
+        kind=recording.kind or kind or "time",
         names=given.names or recording.names,
         units=units or recording.units,
     )

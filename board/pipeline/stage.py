@@ -24,6 +24,7 @@ class Stage(ABC):
     """One step of a pipeline, made for one input signal. A subclass computes on [frames, width] alone."""
 
     delay_frames = 0  # the most input frames by which its results lag
+    result_frames = 0  # the input that its next result needs, where that is more than its delay
     step_frames = 1  # input frames for each frame of results
     period_frames = 1  # its computation starts on a multiple of this
     centre_frames = 0.0  # a result's time is that of the input this far after its first frame
@@ -40,7 +41,7 @@ class Stage(ABC):
     @property
     def due_frame(self) -> int:
         """No result comes until all frames before this one have. Any thread may ask."""
-        return 0 if self._stop is None else self._finished + self.delay_frames
+        return 0 if self._stop is None else self._finished + (self.result_frames or self.delay_frames)
 
     def push(self, blocks: Sequence[Block]) -> list[Block]:
         """Take in blocks, and return the results that they finish."""
@@ -154,7 +155,8 @@ class GroupStage(Stage):
 
     def __init__(self, signal: Signal, group_frames: int) -> None:
         super().__init__(signal)
-        self.group_frames, self.delay_frames = group_frames, group_frames - 1
+        self.group_frames = self.result_frames = group_frames
+        self.delay_frames = group_frames - 1
         self._waiting: list[Array] = []
         self._waiting_frames = 0
 

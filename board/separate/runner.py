@@ -56,10 +56,6 @@ def sources_of(given: Signal, count: int) -> Signal:
 class _SeparatorStage(StreamStage):
     stream: SourceStream
 
-    @property
-    def due_frame(self) -> int:
-        return super().due_frame + 1  # a window is one longer than its delay
-
     def remarks(self) -> list[str]:
         return list(filter(None, [self.stream.warning]))
 
@@ -98,7 +94,8 @@ class Separator(Model):
         given = given.at_rate(options.rate_hz)
         self.manifest.require_fit(given)
         stage = _SeparatorStage(sources_of(given, options.sources), self._stream(given.width, options))
-        stage.period_frames = math.prod(self.settings.shape) if self.settings.is_image else 1
+        stage.result_frames = math.prod(self.settings.shape)
+        stage.period_frames = stage.result_frames if self.settings.is_image else 1
         return stage
 
     @property

@@ -83,13 +83,3 @@ def test_mistakes_are_explained_and_write_nothing(cli, arguments, message):
     Path("cut.png").write_bytes(Path("in.png").read_bytes()[:45])
     assert message in cli("separate", *arguments, fails=True)
     assert sorted(path.name for path in Path().iterdir()) == ["cut.png", "in.png", "large.png"]
-
-
-def test_the_experiments_print_their_tables(cli, rng):
-    np.save("ink.npy", scribbles(rng, 9, (28, 28)))
-    assert "4 sources, nine filters" in cli(
-        "experiment", "separation", "images", "--data", "ink.npy", "--mixtures", 2
-    )
-    assert "2 simulated" in cli("experiment", "separation", "signals", "--mixtures", 1)
-    refusal = cli("experiment", "separation", "speed", "--prior", "digits", "--data", "ink.npy", fails=True)
-    assert "--preset paper" in refusal

@@ -51,6 +51,16 @@ def test_timing_keeps_the_slowest_call():
     assert (latency.p50_ms, latency.max_ms) == pytest.approx((1, 100))
 
 
+def test_a_slow_call_runs_twice_and_the_second_run_counts():
+    now, durations_s = [0.0], [100, 70]
+
+    def call():
+        now[0] += durations_s.pop(0)
+
+    latency = time_calls({"call": call}, clock=lambda: now[0])["call"]
+    assert (latency.calls, latency.p50_ms) == (1, 70_000)
+
+
 @pytest.mark.parametrize("samples", [1, 3, 7, 21, 61])
 def test_moving_mean_equals_scipy(rng, samples):
     rows = rng.normal(size=(2, 40))

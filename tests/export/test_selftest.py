@@ -1,5 +1,4 @@
 import json
-import time
 
 import numpy as np
 import pytest
@@ -176,9 +175,3 @@ def test_a_damaged_folder_is_a_clear_error(cli, folder, damage, reason):
     assert reason in cli("selftest", folder, fails=True)
     with pytest.raises(SigedgeError, match=reason):
         sigedge.load(folder)
-
-
-def test_a_very_slow_step_is_timed_once(folder, monkeypatch):
-    monkeypatch.setattr("doubles.toy.ToyModel.usual_call", lambda self: ("a wait", lambda: time.sleep(0.05)))
-    report = selftest(folder, seconds=0.01)
-    assert (report.choice.latency.calls, report.problems) == (1, ())

@@ -15,7 +15,7 @@ def test_the_trial_is_repeatable_and_uses_the_users_sources(rng, name):
     scores = simulated(model)
     assert min(score.value for score in scores.values()) > 5
     assert simulated(model) == scores
-    assert np.isfinite(list(measured(model).values())).all()
+    assert np.isfinite([score.value for score in measured(model).values()]).all()
     assert measured(model) != scores
 
 

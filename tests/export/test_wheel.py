@@ -1,10 +1,14 @@
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
 from importlib import metadata
+from pathlib import Path
 
+import sigedge
 from sigedge.export.deploy import export
+from sigedge.export.wheel import write_wheel
 
 # Run in the installed copy. It fails on importing what a board lacks.
 ON_THE_BOARD = """
@@ -21,6 +25,22 @@ write_wheel(pathlib.Path("."))
 """
 
 
+def members(path):
+    with zipfile.ZipFile(path) as wheel:
+        return {name: wheel.read(name) for name in wheel.namelist()}
+
+
+def test_no_stray_file_of_a_checkout_is_shipped(tmp_path, monkeypatch):
+    checkout = shutil.copytree(
+        Path(sigedge.__file__).parent, tmp_path / "sigedge", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    usual = members(write_wheel(tmp_path))
+    for stray in ("calibration/acme.csv", "calibration/fit_acme.py", "board/builtin/acme.sigedge"):
+        (checkout / stray).write_text("a customer's")
+    monkeypatch.setattr("sigedge.export.wheel.resources.files", lambda package: checkout)
+    assert members(write_wheel(tmp_path)) == usual
+
+
 def test_the_runtime_installs_passes_without_torch_and_can_pack_itself_again(tmp_path, no_gpu):
     export("magnetic", tmp_path / "out", precision="fp32")
     (wheel,) = (tmp_path / "out" / "runtime").glob("*.whl")
@@ -33,5 +53,5 @@ def test_the_runtime_installs_passes_without_torch_and_can_pack_itself_again(tmp
 
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
     subprocess.run([sys.executable, "-c", ON_THE_BOARD], cwd=tmp_path, env=environment, check=True)
-    assert (tmp_path / wheel.name).read_bytes() == wheel.read_bytes()
+    assert members(tmp_path / wheel.name) == members(wheel)
     assert "sigedge/export/templates/install.sh" in zipfile.ZipFile(wheel).namelist()

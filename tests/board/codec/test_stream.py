@@ -5,6 +5,7 @@ import pytest
 
 import sigedge
 from sigedge.board.codec.container import split_records
+from sigedge.board.codec.primitives.kernel import _load_quickly
 
 
 def streamed(codec, scans, chunk, **options):
@@ -74,3 +75,8 @@ def test_after_warming_up_no_data_makes_a_stream_wait_for_the_compiler(codec, sc
         for options in ({}, {"snr_db": 30, "gate": (9, 50)}, {"snr_db": 110}, {"max_error": 0.7}):
             codec.compress(data, **options)
     assert compiled() == before > 0
+
+
+def test_kernels_load_the_usual_way_if_numba_has_changed_inside():
+    changed = object()  # it has none of the methods that quick loading calls
+    assert _load_quickly(changed, lambda *arguments: arguments, "signature", None) == ("signature", None)

@@ -7,7 +7,7 @@ import pytest
 import sigedge
 from sigedge import SigedgeError
 from sigedge.benchmarks.mixtures import mix_plainly
-from sigedge.board.separate import runner, solver
+from sigedge.board.separate import solver
 from sigedge.core.metrics.separation import even_split, psnr_db
 from sigedge.core.metrics.timing import Latency
 from sigedge.core.mixing import remix
@@ -136,10 +136,25 @@ def test_a_budget_becomes_a_count_of_steps(digits, monkeypatch, budget_ms, least
         times_ms = {name: 2 + 0.1 * call.keywords["refine_steps"] for name, call in calls.items()}
         return {name: Latency(p50_ms=ms, p99_ms=ms, max_ms=ms, calls=1) for name, ms in times_ms.items()}
 
-    monkeypatch.setattr(runner, "time_calls", modelled_times)
+    monkeypatch.setattr(solver, "time_calls", modelled_times)
     assert least <= digits.budget_settings(budget_ms)["refine_steps"] <= most
 
 
 def test_separation_needs_no_torch():
     script = "import sys, sigedge; sigedge.load('digits').usual_call()[1](); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_refinement_leaves_its_prior_as_it_was():
+    class Graph:
+        """The first mixture improves at the second step, and the other does not."""
+
+        objectives = iter([[2, 2], [1, 3]])
+
+        def run(self, inputs):
+            return [np.float32(next(self.objectives)), *(inputs[name] + 1 for name in solver.STATE_INPUTS)]
+
+    start = solver.Estimate(*(np.zeros((2, 4, 3), np.float32) for _ in solver.Estimate._fields))
+    sources, _ = solver.refine(Graph(), np.zeros((2, 3)), start, steps=1)
+    assert sources[:, 0, 0].tolist() == [1, 0]
+    assert not any(one.any() for one in start)
