@@ -23,7 +23,7 @@ from sigedge.core.simulate.spectra import band, optical_spectrum
 from sigedge.export.trials.references import with_known_noise
 
 _WAVELET, _HINDSIGHT = "sym8 soft threshold", "best classical, with hindsight"
-_SERIES_SNRS_DB, _SPECTRUM_SNRS_DB = (-5, 0, 5), (8, 14, 20, 26)
+_SERIES_SNRS_DB, SPECTRUM_SNRS_DB = (-5, 0, 5), (8, 14, 20, 26)
 _EXCERPT_SAMPLES, _EXCERPT_ROWS = 8192, 8
 _PEAK_DRAWS = 200
 
@@ -60,12 +60,10 @@ def compare(model: Model, recordings: Sequence[Recording]) -> Comparison:
 
 
 def excerpt(recording: Recording, series: bool, place: float = 0.5) -> Recording:
-    """A few rows that vary, without gaps. `place` runs from 0 to 1 along a time series, or over spectra."""
-    rows, samples = recording.values.shape
-    if series:
-        values = recording.values[:, int(place * max(0, samples - _EXCERPT_SAMPLES)) :][:, :_EXCERPT_SAMPLES]
-    else:
-        values = recording.values[int(place * max(0, rows - _EXCERPT_ROWS)) :]
+    """A few rows that vary, without gaps. `place` runs from 0 to 1 along a time series."""
+    samples = recording.values.shape[1]
+    start = int(place * max(0, samples - _EXCERPT_SAMPLES))
+    values = recording.values[:, start : start + _EXCERPT_SAMPLES] if series else recording.values
     values = values[np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)][:_EXCERPT_ROWS]
     if not len(values) or samples < 64:
         raise SigedgeError("A file to measure on needs 64 samples or more that are not all gaps or constant.")
@@ -77,7 +75,7 @@ def noisy_cases(excerpts: Sequence[Recording], series: bool, rng: np.random.Gene
     return [
         (one.values, np.array([with_known_noise(row, level_db, rng) for row in one.values]))
         for one in excerpts
-        for level_db in (_SERIES_SNRS_DB if series else _SPECTRUM_SNRS_DB)
+        for level_db in (_SERIES_SNRS_DB if series else SPECTRUM_SNRS_DB)
     ]
 
 

@@ -21,6 +21,8 @@ Tables = Iterator[tuple[str, Figures]]  # each with its title
 SUITES = {
     "added-noise": "denoisers:added_noise",
     "repeats": "denoisers:repeats",
+    "lms-paper": "denoisers:lms_paper",
+    "start-up": "denoisers:start_up",
     "denoising-speed": "denoisers:speed",
     "trace-analysis": "trace_analysis:trace_analysis",
     "train-cyclegan": "training:cyclegan",
@@ -32,6 +34,7 @@ SUITES = {
     "codec-speed": "codec:speed",
     "separation": "separation:accuracy",
     "search": "separation:search",
+    "steps": "steps:steps",
     "interfaces": "interfaces:interfaces",
     "daemon": "daemon:paced",
     "text-files": "text_files:text_files",

@@ -30,4 +30,12 @@ def mean_figures(cases: Sequence[Figures], mean: Callable[[list[float]], float] 
 
 
 def number_text(value: float) -> str:
-    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.2f}" if abs(value) >= 1 else f"{value:.3g}"
+    return (
+        f"{value:.0f}"
+        if abs(value) >= 100
+        else f"{value:.2f}"
+        if abs(value) >= 1
+        else f"{value:#.3g}"
+        if value
+        else "0"
+    )

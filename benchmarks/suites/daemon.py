@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sigedge.benchmarks.harness import Run, Tables
-from sigedge.benchmarks.served import packet, served
+from sigedge.benchmarks.processes import packet, served
 from sigedge.benchmarks.tables import Figures
 from sigedge.board.daemon.messages import Message, decode
 from sigedge.board.loading import load

@@ -1,7 +1,6 @@
 """Each task through the API, the command and the daemon, on small and large inputs, on one thread and two."""
 
 import math
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sigedge.benchmarks.harness import Run, Tables
-from sigedge.benchmarks.served import COMMAND, packet, served, write_config
+from sigedge.benchmarks.processes import command, packet, served, write_config
 from sigedge.board.loading import load
 from sigedge.board.model import Model
 from sigedge.core.arrays import Array
@@ -87,25 +86,16 @@ def time_job(model: Model, job: Job, values: Array, folder: Path, seconds: float
     output, suffix = folder / "out", ".sgz" if model.gives_packets else ".npy"
     calls: dict[str, Callable[[], object]] = {
         "API": partial(getattr(model, task), values, **job.options),
-        "command": _command(
+        "command": command(
             task, folder / "in.npy", "-o", f"{output}{suffix}", f"--model={job.model}", threads, *flags
         ),
-        "run": _command("run", config, folder / "rows.npy", "-o", f"{output}-run{suffix}", threads),
-        "daemon": _command("serve", config),
+        "run": command("run", config, folder / "rows.npy", "-o", f"{output}-run{suffix}", threads),
+        "daemon": command("serve", config),
     }
     if model.gives_packets:
-        calls["decompress"] = _command("decompress", f"{output}.sgz", "-o", f"{output}.npy", threads)
+        calls["decompress"] = command("decompress", f"{output}.sgz", "-o", f"{output}.npy", threads)
     figures = {name: one.p50_ms for name, one in time_calls(calls, seconds=seconds).items()}
     return figures | {"warm daemon, over TCP": _warm_daemon_ms(keys, model.usual_signal.oriented(rows))}
-
-
-def _command(*arguments: object) -> Callable[[], object]:
-    def call() -> None:
-        ended = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False)
-        if ended.returncode:
-            raise SigedgeError(f"`sigedge {arguments[0]}` failed while it was timed: {ended.stderr}")
-
-    return call
 
 
 def _warm_daemon_ms(keys: dict[str, Any], frames: Array) -> float:

@@ -21,7 +21,7 @@ from sigedge.core.options import unknown_key, validated
 from sigedge.core.records import Record
 
 MAX_PIPELINES = 64
-_UNSERVED = {"name": "pipeline", "source": {"type": "file", "path": ""}, "sinks": [{"type": "zmq"}]}
+_UNSERVED = {"name": "pipeline", "source": {"type": "file", "path": ""}}
 
 
 class MonitorSettings(Record):
@@ -80,12 +80,12 @@ class Config:
 
 
 def read_config(path: Path, is_served: bool = True) -> Config:
-    """Unless it `is_served`, a pipeline needs neither a source nor sinks."""
+    """Unless it `is_served`, a pipeline needs no name or source, and its sinks are not read."""
     content, folder = read_toml(path), path.absolute().parent
     with blaming(str(path)):
         file = validated(_File, content, "", folder)
         pipelines = [
-            _pipeline(table if is_served else _UNSERVED | table, f"pipeline[{number}]", folder)
+            _pipeline(table, f"pipeline[{number}]", folder, is_served)
             for number, table in enumerate(file.pipeline, 1)
         ]
         if is_served:
@@ -93,7 +93,8 @@ def read_config(path: Path, is_served: bool = True) -> Config:
     return Config(file.monitor, tuple(pipelines))
 
 
-def _pipeline(table: dict[str, Any], key: str, folder: Path) -> PipelineConfig:
+def _pipeline(table: dict[str, Any], key: str, folder: Path, is_served: bool) -> PipelineConfig:
+    table = table if is_served else _UNSERVED | table | {"sinks": [{}]}
     settings = validated(PipelineSettings, table, key, folder)
     options, source_table = dict(settings.model_extra or {}), dict(settings.source)
     rate_hz = options.pop("rate_hz", None)
@@ -101,7 +102,7 @@ def _pipeline(table: dict[str, Any], key: str, folder: Path) -> PipelineConfig:
         raise SigedgeError(f"The keys {key}.rate_hz and {key}.source.rate_hz differ. Keep one.")
     source = source_settings(source_table, f"{key}.source", folder)
     sinks = []
-    for number, sink_table in enumerate(settings.sinks, 1):
+    for number, sink_table in enumerate(settings.sinks if is_served else (), 1):
         with blaming(f"{key}.sinks[{number}].type"):
             sink_type = sink_class(sink_table.get("type"))
         sinks.append(validated(sink_type.Settings, sink_table, f"{key}.sinks[{number}]", folder))

@@ -1,6 +1,5 @@
 """Sources: where samples come from, for the daemon and for `sigedge.acquire`."""
 
-from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -25,6 +24,8 @@ _BUILT_IN = {
 def source_class(name: object) -> type[Source]:
     if isinstance(name, str) and name in _BUILT_IN:
         return resolve_name(f"{__name__}.{_BUILT_IN[name]}")
+    from importlib.metadata import entry_points  # slow to import, and few have a driver
+
     drivers = {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP)}
     if not isinstance(name, str) or name not in drivers:
         raise SigedgeError(f"Give one of: {', '.join([*_BUILT_IN, *drivers])}.")

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from sigedge.core.arrays import Array, overlapping
+from sigedge.core.arrays import Array
 from sigedge.core.streams import BufferedStream
 
 # A Kaiser window of this reach, in output samples, is flat to 0.4 of the new rate and 90 dB down from 0.5.
 _REACH, _KAISER_BETA, _CUTOFF = 30, 9.1, 0.45
-_OUTPUTS_AT_ONCE = 32  # from one window, so that the filter is a matrix product
+# The filter is a matrix product: each group of that many outputs depends on this many groups of inputs.
+_GROUP, _SPAN = 20, 4
 _LEAST_WEIGHT = 0.4
 
 
@@ -24,9 +25,10 @@ class Decimator(BufferedStream):
         self.delay_samples, self._factor = reach, factor
         lags = np.arange(-reach, reach + 1)
         taps = np.sinc(2 * _CUTOFF * lags / factor) * np.kaiser(lags.size, _KAISER_BETA)
-        self._shifted_taps = np.zeros((_OUTPUTS_AT_ONCE, lags.size + (_OUTPUTS_AT_ONCE - 1) * factor))
-        for output, row in enumerate(self._shifted_taps):
+        shifted = np.zeros((_GROUP, _SPAN * _GROUP * factor))
+        for output, row in enumerate(shifted):
             row[output * factor :][: lags.size] = taps / taps.sum()
+        self._matrices = [part.T.copy() for part in np.hsplit(shifted, _SPAN)]
 
     def _advance(self, held: Array) -> tuple[Array, int]:
         count = max(0, (held.shape[1] - 2 * self.delay_samples - 1) // self._factor + 1)
@@ -48,8 +50,11 @@ class Decimator(BufferedStream):
         """The first `count` outputs of each row, which is taken as zero after its end."""
         if not count:
             return rows[:, :0]
-        window, hop = self._shifted_taps.shape[1], _OUTPUTS_AT_ONCE * self._factor
-        padded = np.zeros((len(rows), (count - 1) // _OUTPUTS_AT_ONCE * hop + window))
-        padded[:, : rows.shape[1]] = rows[:, : padded.shape[1]]
-        windows = overlapping(padded, window, hop).reshape(-1, window)
-        return (np.ascontiguousarray(windows) @ self._shifted_taps.T).reshape(len(rows), -1)[:, :count]
+        groups = -(-count // _GROUP)
+        inputs = np.empty((len(rows), (groups + _SPAN - 1) * _GROUP * self._factor))
+        inputs[:, : rows.shape[1]], inputs[:, rows.shape[1] :] = rows[:, : inputs.shape[1]], 0
+        inputs = inputs.reshape(len(rows), -1, _GROUP * self._factor)
+        outputs = inputs[:, :groups] @ self._matrices[0]
+        for shift in range(1, _SPAN):
+            outputs += inputs[:, shift : shift + groups] @ self._matrices[shift]
+        return outputs.reshape(len(rows), -1)[:, :count]

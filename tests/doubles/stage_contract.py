@@ -48,7 +48,7 @@ class StageContract:
         assert len(signal.axis) in (0, signal.width)
         if signal.kind == "table":
             times_s = joined(found)[:, 0]
-            assert (START_S <= times_s).all()
+            assert (times_s >= START_S).all()
             assert (times_s < START_S + len(frames) / given.rate_hz).all()
             return
         assert found[-1].stop == -(-len(frames) // step)

@@ -51,7 +51,7 @@ def _plain(value: Any) -> Any:
 def validated(
     table: type[Section], content: object, where: str, folder: Path | None, noun: str = "key"
 ) -> Section:
-    """`content` as `table`, with relative paths from `folder`. Errors quote no key's value: it may be secret."""
+    """`content` as `table`, with paths from `folder`. Errors quote no key's value: it may be secret."""
     try:
         return table.model_validate(content, context=folder)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""A daemon in a process of its own, fed by simulated instruments on loopback."""
+"""sigedge in a process of its own: a command, or a daemon that simulated instruments feed on loopback."""
 
 import json
 import mmap
@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,8 +23,19 @@ from sigedge.board.daemon.monitor.status import fetch_report
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 
-COMMAND = (sys.executable, "-m", "sigedge.cli")
+_COMMAND = (sys.executable, "-m", "sigedge.cli")
 _PACKET = {"sync": "A55A", "counter": "uint32", "checksum": "crc32"}
+
+
+def command(*arguments: object) -> Callable[[], object]:
+    """A call that runs `sigedge ARGUMENTS` from a cold start."""
+
+    def call() -> None:
+        ended = subprocess.run([*_COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False)
+        if ended.returncode:
+            raise SigedgeError(f"`sigedge {arguments[0]}` failed while it was timed: {ended.stderr}")
+
+    return call
 
 
 def write_config(path: Path, pipelines: Sequence[Mapping[str, Any]]) -> None:
@@ -87,7 +98,7 @@ def served(pipelines: Sequence[tuple[Mapping[str, Any], Array]]) -> Iterator[Ser
             )
         write_config(config := folder / "daemon.toml", tables)
         errors = stack.enter_context((log := folder / "log").open("w"))
-        process = stack.enter_context(subprocess.Popen([*COMMAND, "serve", str(config)], stderr=errors))
+        process = stack.enter_context(subprocess.Popen([*_COMMAND, "serve", str(config)], stderr=errors))
         stack.callback(process.terminate)
         while not (ready := re.search(r"Watch it at (\S+)\n", log.read_text())):
             if process.poll() is not None:
