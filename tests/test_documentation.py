@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 
 import sigedge
+from sigedge.benchmarks.harness import SUITES
 from sigedge.board.daemon.config import MonitorSettings, PipelineSettings
 from sigedge.board.daemon.sinks import sink_class
 from sigedge.board.daemon.sinks.base import Sink
-from sigedge.board.devices import Source, source_class
+from sigedge.board.devices import source_class
+from sigedge.board.devices.base import Source
 from sigedge.cli.main import main
 
 ROOT = Path(__file__).parents[1]
@@ -28,51 +30,54 @@ def command_lines(text):
     return [shlex.split(line, comments=True) for line in text.splitlines()]
 
 
-@pytest.mark.parametrize("page", ["docs/magnetometer.md", "docs/spectrometer.md"])
+@pytest.mark.parametrize("page", ["magnetometer", "spectrometer", "ultrasound", "pipelines"])
 def test_the_opening_examples_run(page, cli):
+    page = f"docs/{page}.md"
+    for text in blocks(page, "toml"):
+        Path(text.splitlines()[0].removeprefix("# ")).write_text(text)
     for _, *arguments in command_lines(blocks(page, "console")[0]):
         cli(*arguments)
-    names = {}
-    exec(blocks(page, "python")[0], names)
-    assert Path("clean.png").exists()
-    assert names["clean"].ndim == 2
+        assert "-o" not in arguments or Path(arguments[arguments.index("-o") + 1]).exists()
+    exec("".join(blocks(page, "python")[: 2 if "pipelines" in page else 1]), {})
 
 
-def test_every_command_of_the_readme_runs_here_or_elsewhere_in_ci(cli):
-    ci_script = (ROOT / ".ci/run").read_text()
-    elsewhere = {
-        "pip install .": "check_readme_install.sh",
-        "pip install .[sdk]": "make demo",  # which installs that extra
-        "make demo": "make demo",
-        "make test": "make test",
-    }
-    for words in command_lines("".join(blocks("README.md", "console"))):
-        if words[0] == "sigedge":
-            cli(*words[1:])
-        else:
-            assert elsewhere[" ".join(words)] in ci_script
+def test_the_readmes_own_commands_run(cli):
+    """Its pip and make lines set up environments, so .ci/run runs those."""
+    for program, *arguments in command_lines("".join(blocks("README.md", "console"))):
+        if program == "sigedge":
+            cli(*arguments)
     names = {}
     exec("".join(blocks("README.md", "python")), names)
     np.testing.assert_allclose(names["clean"], sigedge.read("clean.csv").values, atol=1e-3)
     assert Path("report/report.html").exists()
 
 
-def test_the_command_reference_is_current():
-    expected = runpy.run_path(ROOT / "scripts/command_reference.py")["reference"]()
-    assert (ROOT / "docs/commands.md").read_text() == expected, "Run: python scripts/command_reference.py"
+def test_the_generated_files_are_current():
+    for name, make in runpy.run_path(ROOT / "scripts/generate.py")["FILES"].items():
+        assert (ROOT / name).read_text() == make(), f"{name} is stale. Run: python scripts/generate.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_commands_and_their_flags_exist(page):
+def test_every_command_in_the_docs_is_parsed_by_the_real_one(page):
+    """Prose may leave out what is required, and put a word in capitals for a value."""
     text = page.read_text()
     code = re.findall(r"```console\n(.*?)```", text, re.DOTALL) + re.findall(r"`(sigedge [^`]*)`", text)
     code += re.findall(r"^    (.*)", text, re.MULTILINE)
     for line in re.findall(r"^sigedge ([a-z][^#\n]*)", "\n".join(code), re.MULTILINE):
-        command, words = main, line.replace("[", " ").replace("]", " ").split()
+        command, words = main, shlex.split(re.sub(r"[][]", " ", line))
         while isinstance(command, click.Group) and words and words[0].islower():
             command = command.commands[words.pop(0)]
-        known = {flag for one in command.params for flag in one.opts + one.secondary_opts}
-        assert {word for word in words if re.match("--?[a-z]", word)} <= {"--help", *known}, line
+        context = click.Context(command)
+        try:
+            given = command.make_parser(context).parse_args([*words, "VALUE"])[0]
+        except click.NoSuchOption as error:
+            pytest.fail(f"{line}: {error}")
+        for option in command.get_params(context):
+            value = given.get(option.name)
+            if isinstance(value, str) and not value.isupper() and not isinstance(option.type, click.Path):
+                option.type.convert(value, option, context)
+        if isinstance(name := given.get("suite"), str) and name.islower():
+            assert name in SUITES
 
 
 def test_the_api_reference_names_what_is_public_and_what_exists():

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import convolve1d
 from scipy.signal import savgol_coeffs
 
-from sigedge.benchmarks.denoising import SPECTRUM_SNRS_DB, accuracy, excerpt, noisy_cases
+from sigedge.benchmarks.denoising import SPECTRUM_SNRS_DB, Denoisers, accuracy, excerpt, noisy_cases
 from sigedge.benchmarks.harness import Run, Tables
 from sigedge.benchmarks.processes import command
 from sigedge.benchmarks.tables import Figures
@@ -41,7 +41,7 @@ def added_noise(run: Run) -> Tables:
             yield name, _library(run.model("spectrum", "denoise"), recording.values, run.count(64), rng)
             continue
         model = run.model("magnetic", "denoise")
-        ours = {
+        ours: Denoisers = {
             model.manifest.name: model.denoise,
             "with a delay of 32": partial(model.denoise, delay_samples=32),
         }

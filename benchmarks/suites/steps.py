@@ -1,6 +1,6 @@
 """The plain steps beside what a user would call instead."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -16,7 +16,7 @@ def steps(run: Run) -> Tables:
     """Steps on three axes of a million samples, or on 1,500 spectra, beside SciPy and NumPy."""
     rng, figures = np.random.default_rng(run.seed), {}
     series, spectra = rng.normal(size=(3, run.count(1_000_000))), rng.normal(size=(4 * run.count(375), 2048))
-    jobs: list[tuple[dict[str, object], Callable[[], object]]] = [
+    jobs: list[tuple[Mapping[str, object], Callable[[], object]]] = [
         # SciPy's faster way to decimate, with a filter a third as long as ours.
         *(
             ({"step": "decimate", "factor": n}, partial(signal.resample_poly, series, 1, n, axis=1))

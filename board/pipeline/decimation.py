@@ -51,7 +51,7 @@ class Decimator(BufferedStream):
         if not count:
             return rows[:, :0]
         groups = -(-count // _GROUP)
-        inputs = np.empty((len(rows), (groups + _SPAN - 1) * _GROUP * self._factor))
+        inputs: Array = np.empty((len(rows), (groups + _SPAN - 1) * _GROUP * self._factor))
         inputs[:, : rows.shape[1]], inputs[:, rows.shape[1] :] = rows[:, : inputs.shape[1]], 0
         inputs = inputs.reshape(len(rows), -1, _GROUP * self._factor)
         outputs = inputs[:, :groups] @ self._matrices[0]
