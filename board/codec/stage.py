@@ -37,6 +37,7 @@ class CodecStage(PacketStage):
             frames = encoder.packet_scans(given.width, STREAM_PACKET_SAMPLES)
         super().__init__(replace(given, preamble=2 * encoder.decoder_record), frames)
         self._encoder, self._sent_scans = encoder, 0
+        self._layout: ArrayLayout | None = None  # of a stream, whose packets must be alike to be joined
 
     def archive(self, recording: Recording) -> bytes:
         return b"".join(
@@ -57,5 +58,9 @@ class CodecStage(PacketStage):
         if self._is_series:
             return [(PacketHead(layout, range(at, at + 1)), scans[at : at + 1]) for at in range(len(scans))]
         first, self._sent_scans = self._sent_scans, self._sent_scans + len(scans)
-        layout = ArrayLayout(layout.dtype, (layout.samples,), 0, is_stream=True)
-        return [(PacketHead(layout, range(first, self._sent_scans)), scans)]
+        self._layout = self._layout or ArrayLayout(layout.dtype, (layout.samples,), 0, is_stream=True)
+        if layout.dtype != self._layout.dtype:
+            raise SigedgeError(
+                f"Its input changed from {self._layout.dtype} to {layout.dtype}. Keep to one type."
+            )
+        return [(PacketHead(self._layout, range(first, self._sent_scans)), scans)]

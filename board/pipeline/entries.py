@@ -1,5 +1,6 @@
 """From the entries of a list of stages to what they name: a model, a calibration or a plain step."""
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -49,7 +50,7 @@ def load_entries(
             before = None
             continue
         with blaming(f"{place}.calibration"):
-            calibration = as_calibration(options.pop("calibration", None), folder)
+            calibration = as_calibration(options.pop("calibration", None), folder=folder)
         if "model" not in options:
             with blaming(place):
                 Options.parse(options)
@@ -98,7 +99,7 @@ def _calibration(place: str, calibration: Calibration) -> Entry:
 def _model(named: object, folder: Path, threads: int | None, models: ExitStack) -> Model:
     if isinstance(named, Model):
         return named  # its owner closes it
-    if not isinstance(named, str | Path):
+    if not isinstance(named, str | os.PathLike):
         raise SigedgeError("Give a built-in's name, or the path of a bundle or a deployment folder.")
     path = named if named in builtin_paths() else folder / Path(named).expanduser()
     return models.enter_context(load(path, threads))

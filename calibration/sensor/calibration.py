@@ -1,5 +1,6 @@
 """A sensor's calibration, and its file. See docs/calibration.md."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -119,9 +120,9 @@ def read_calibration(path: PathLike) -> Calibration:
     return read_checked(path, Calibration, FORMAT_VERSION, "Give a file that `sigedge calibrate` wrote.")
 
 
-def as_calibration(given: object, folder: Path = Path()) -> Calibration | None:
+def as_calibration(given: object, *, folder: Path = Path()) -> Calibration | None:
     """A calibration that a user gave, as itself or as its path from `folder`."""
-    if isinstance(given, str | Path):
+    if isinstance(given, str | os.PathLike):
         return read_calibration(folder / Path(given).expanduser())
     if given is not None and not isinstance(given, Calibration):
         raise SigedgeError(

@@ -10,11 +10,13 @@ from doubles.daemon import write_config
 import sigedge
 from sigedge import Pipeline, Recording, SigedgeError
 from sigedge.board.daemon.service import serve
+from sigedge.board.pipeline.blocks import Block, joined
 from sigedge.calibration.sensor.calibration import Calibration
 from sigedge.calibration.sensor.coil import CoilCalibration
 from sigedge.calibration.sensor.noise import calibrate_noise
 from sigedge.core.bundle import Contract
 from sigedge.core.metrics.accuracy import snr_db
+from sigedge.core.signal import Signal
 from sigedge.core.simulate.magnetic import simulate_survey
 from sigedge.core.simulate.spectra import simulate_scans
 from sigedge.core.simulate.ultrasound import ultrasound_scans
@@ -200,3 +202,23 @@ def test_a_closed_model_says_so(name, threads):
         pass
     with pytest.raises(SigedgeError, match=r"is closed\. Load it again"):
         getattr(model, model.manifest.task)(model.example())
+
+
+@pytest.mark.parametrize("options", [{}, {"max_error": 0.5}, {"max_error": 0.5, "method": "gan"}], ids=str)
+def test_even_single_samples_of_a_time_series_are_packed_within_the_promise(options):
+    chain, frames = Pipeline([CODEC | options]).open(SURVEY.signal), SURVEY.values.T[:40].copy()
+    frames[20, 1] = np.nan
+    found = []
+    for first, stop in ((0, 1), (1, 3), (3, 40)):
+        chain.push(Block(SURVEY.signal, first, stop - first, 0.0, frames[first:stop]))
+        found += chain.packer.release()
+    found = np.vstack([block.array for block in joined(found)])
+    np.testing.assert_allclose(found, frames, rtol=0, atol=options.get("max_error", 0))
+
+
+def test_packets_of_one_stream_keep_one_type():
+    signal = Signal("scans", 8)
+    chain = Pipeline([CODEC | {"packet_scans": 1}]).open(signal)
+    chain.push(Block(signal, 0, 1, 0.0, np.ones((1, 8), np.int16)))
+    with pytest.raises(SigedgeError, match="from int16 to float64"):
+        chain.push(Block(signal, 1, 1, 0.0, np.ones((1, 8))))
