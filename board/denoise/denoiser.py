@@ -74,7 +74,8 @@ class Denoiser(Model):
         result = self._result_of(replace(recording, kind=kind, rate_hz=checked.rate_hz).signal, checked)
         found = self.denoise(recording.values, out=out, progress=progress, report=report, **dict(checked))
         values = found[0] if report else found
-        units = Recording.of(result, values).units if checked.calibration else recording.units
+        has_new_unit = checked.calibration and checked.calibration.unit
+        units = Recording.of(result, values).units if has_new_unit else recording.units
         denoised = replace(recording, values=values, units=units, made_by=name)
         return (denoised, found[1]) if report else denoised
 

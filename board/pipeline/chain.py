@@ -9,7 +9,7 @@ import numpy as np
 
 from sigedge.board.pipeline.blocks import Block
 from sigedge.board.pipeline.entries import Entry
-from sigedge.board.pipeline.stage import FrameStage, PacketStage, Stage
+from sigedge.board.pipeline.stage import Findings, FrameStage, PacketStage, Stage
 from sigedge.core.errors import SigedgeError, blaming
 from sigedge.core.signal import KIND_NAMES, Signal
 from sigedge.core.streams import flush_through, push_through
@@ -79,16 +79,22 @@ class Chain:
             for block in stage.push([Block(given, 0, count, 0.0, frames)]) + stage.flush():
                 dtype = block.array.dtype  # which decodes packets, as the daemon's page will
 
-    def remarks(self) -> list[str]:
+    def findings(self) -> Findings:
         """What the user should know of the work so far. Any thread may ask."""
-        return [
-            f"{entry.name}: {text}" if len(self.stages) > 1 else text
-            for entry, stage in zip(self._entries, self.stages, strict=True)
-            for text in filter(None, [entry.remark, *stage.remarks()])
-        ]
+        remarks, figures = list[str](), dict[str, Any]()
+        for entry, stage in zip(self._entries, self.stages, strict=True):
+            found, prefix = stage.findings(), f"{entry.name}: " if len(self.stages) > 1 else ""
+            remarks += [prefix + text for text in (entry.remark, *found.remarks) if text]
+            figures |= found.figures
+        return Findings(remarks, figures)
 
-    def figures(self) -> dict[str, Any]:
-        return {key: value for stage in self.stages for key, value in stage.figures().items()}
+    def detach_packer(self) -> PacketStage | None:
+        """Takes the codec off the end, if it is there, so that the chain gives what the codec would get."""
+        packer, self.packer = self.packer, None
+        if packer:
+            del self.stages[-1], self._steps[-1]
+            self._entries, self.signal = self._entries[:-1], self._inputs.pop()
+        return packer
 
     def _make_stage(self, entry: Entry, reports_all: bool) -> Stage:
         where = f"{entry.place} ({entry.name}) was given"

@@ -59,8 +59,8 @@ class Pipeline:
         recording = consistent(recording, keeps_type=True)
         recording = replace(recording, kind=self._kind_of(recording))
         given, frames = recording.signal, recording.signal.oriented(recording.values)
-        whole = self.open(given, report)
-        chain = Chain(self.entries[:-1], given, report) if whole.packer else whole
+        chain = self.open(given, report)
+        packer = chain.detach_packer()  # it takes the whole result at once, to make one archive
         blocks, size = [], max(1, _BLOCK_VALUES // given.width)
         start = Block(given, 0, 0, recording.start_s or 0.0, frames)
         for first in range(0, len(frames), size):
@@ -72,11 +72,11 @@ class Pipeline:
         values = np.concatenate(
             [chain.signal.oriented(part) for part in parts],
             axis=int(chain.signal.has_channels),
-            dtype=None if whole.packer else np.float64,
+            dtype=None if packer else np.float64,
         )
         result = recording.processed(chain.signal, values, chain.step_frames)
-        found = whole.packer.archive(result) if whole.packer else result
-        return (found, chain.remarks()) if report else found
+        found = packer.archive(result) if packer else result
+        return (found, chain.findings().remarks) if report else found
 
     def stream(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """The results for the blocks of one signal, such as `sigedge.acquire` gives, as they finish."""

@@ -4,9 +4,9 @@ import time
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,11 @@ from sigedge.core.streams import Stream
 
 # A longer gap leaves a model no history, so that filling it would gain nothing over a restart.
 _MOST_FILLED_FRAMES, _MOST_FILLED_VALUES = 1 << 14, 1 << 24
+
+
+class Findings(NamedTuple):
+    remarks: Sequence[str] = ()
+    figures: Mapping[str, Any] = {}  # as JSON, under keys of the stage's own
 
 
 class Stage(ABC):
@@ -55,13 +60,9 @@ class Stage(ABC):
         self._stop, self.held_frames = None, 0
         return results
 
-    def remarks(self) -> list[str]:
+    def findings(self) -> Findings:
         """What the user should know of its work so far. Any thread may ask."""
-        return []
-
-    def figures(self) -> dict[str, Any]:
-        """The same as JSON, under keys of its own."""
-        return {}
+        return Findings()
 
     @abstractmethod
     def _advance(self, frames: Array) -> Array:

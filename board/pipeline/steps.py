@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from sigedge.board.pipeline.decimation import Decimator
-from sigedge.board.pipeline.stage import FrameStage, GroupStage, Stage, StreamStage
+from sigedge.board.pipeline.stage import Findings, FrameStage, GroupStage, Stage, StreamStage
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.options import Options
@@ -123,9 +123,9 @@ class _Averager(GroupStage):
         self.centre_frames = (count - 1) / 2
         self._short_groups = 0
 
-    def remarks(self) -> list[str]:
+    def findings(self) -> Findings:
         text = f"Means of fewer than {self.group_frames} frames, which are noisier: {self._short_groups:,}."
-        return [text] if self._short_groups else []
+        return Findings([text] if self._short_groups else [])
 
     def _taken(self, count: int) -> Array:
         frames = super()._taken(count)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat
 
 from sigedge.board.model import Model
-from sigedge.board.pipeline.stage import Stage, StreamStage
+from sigedge.board.pipeline.stage import Findings, Stage, StreamStage
 from sigedge.board.separate.result import Separation, Solved, remix_snr_db
 from sigedge.board.separate.settings import (
     MAX_BATCH,
@@ -56,8 +56,8 @@ def sources_of(given: Signal, count: int) -> Signal:
 class _SeparatorStage(StreamStage):
     stream: SourceStream
 
-    def remarks(self) -> list[str]:
-        return list(filter(None, [self.stream.warning]))
+    def findings(self) -> Findings:
+        return Findings(list(filter(None, [self.stream.warning])))
 
 
 class Separator(Model):

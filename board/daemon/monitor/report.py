@@ -7,6 +7,7 @@ from sigedge.board.daemon.monitor.sensors import powers_w, temperatures_c
 from sigedge.board.daemon.served import ServedPipeline
 from sigedge.board.daemon.tally import LATENCY_EDGES_S, STEPS_AN_OCTAVE
 from sigedge.board.deployment.host import describe_host
+from sigedge.board.pipeline.stage import Findings
 
 STALLED_S = 30.0
 
@@ -79,8 +80,8 @@ def _findings(pipeline: ServedPipeline) -> dict[str, Any]:
     for model in pipeline.processor.pipeline.models:
         if model.fallback:
             remarks.append(f"The model has fallen back to {model.runs_on}. {model.fallback}")
-    figures = chain.figures() if chain else {}
-    return {"remarks": remarks + (chain.remarks() if chain else []), "denoising": None, **figures}
+    found = chain.findings() if chain else Findings()
+    return {"remarks": [*remarks, *found.remarks], "denoising": None, **found.figures}
 
 
 def _ms(seconds: float | None) -> float | None:

@@ -70,18 +70,17 @@ class Traces:
 
 def _channel_panels(signal: Signal, raw: Array, made: Signal, result: Array) -> list[dict[str, Any]]:
     """Each channel with the results that bear its name. Other results, such as a magnitude, come first."""
-    owners = [
-        name if name in signal.labels else name.rpartition(" ")[0] for name in made.labels[: len(result)]
-    ]
+    raw_rows, names = {name: row for row, name in enumerate(signal.labels)}, made.labels[: len(result)]
+    owners = [name if name in raw_rows else name.rpartition(" ")[0] for name in names]
     panels = [
-        _panel(made.labels[row], made, row, np.full(1, np.nan), made, [row], result)
+        _panel(names[row], made, row, np.full(1, np.nan), made, [row], result)
         for row, owner in enumerate(owners[:_SHOWN_CHANNELS])
-        if owner not in signal.labels
+        if owner not in raw_rows
     ]
-    shown = [name for name in dict.fromkeys([*owners, *signal.labels]) if name in signal.labels]
+    shown = [name for name in dict.fromkeys([*owners, *raw_rows]) if name in raw_rows]
     for name in shown[:_SHOWN_CHANNELS]:
-        row, own = signal.labels.index(name), [row for row, owner in enumerate(owners) if owner == name]
-        panels.append(_panel(name, signal, row, raw[row], made, own, result))
+        own = [row for row, owner in enumerate(owners) if owner == name]
+        panels.append(_panel(name, signal, raw_rows[name], raw[raw_rows[name]], made, own, result))
     return panels
 
 
@@ -90,11 +89,13 @@ def _panel(
 ) -> dict[str, Any]:
     unit = signal.units[row] if signal.units else ""
     result_unit = made.units[rows[0]] if made.units and rows else ""
+    # Where the layout is the input's and the quantity is not, a calibration has moved the level.
+    is_corrected = not made.raw_fits and (made.layout, made.names) == (signal.layout, signal.names)
     return {
         "name": name,
         "unit": unit,
         "result_unit": result_unit,
-        "same_scale": not rows or unit == result_unit,
+        "same_scale": not rows or made is signal or (unit == result_unit and not is_corrected),
         "raw": _envelope(raw),
         "results": [_envelope(result[one]) for one in rows],
     }

@@ -7,6 +7,8 @@ import pytest
 from doubles.daemon import packet_format, packets, until, write_config
 
 import sigedge
+from sigedge.calibration.sensor.calibration import Calibration
+from sigedge.calibration.sensor.coil import CoilCalibration
 from sigedge.core.simulate.spectra import simulate_scans
 
 RAMP = np.arange(6000, dtype="<i4")[:, None]
@@ -104,3 +106,17 @@ def test_acquiring_ends_with_a_file_and_names_a_wrong_key(tmp_path):
     assert (block.values.tolist(), block.signal.rate_hz) == (RAMP.T.tolist(), 10)
     with pytest.raises(sigedge.SigedgeError, match=r"no key baud_rate\. Did you mean baud"):
         sigedge.acquire(type="serial", port="none", channels=1, baud_rate=1)
+
+
+@pytest.mark.parametrize(
+    ("stage", "same_scale"),
+    [({"calibration": "coil.json"}, False), ({"step": "select", "channels": [1]}, True)],
+)
+def test_corrected_values_get_their_own_scale_even_in_the_same_unit(
+    daemon, instrument, tmp_path, stage, same_scale
+):
+    Calibration(coil=CoilCalibration(gains=(1000.0,))).save(tmp_path / "coil.json")
+    running = daemon({"stages": [stage], "source": instrument.source(channels=2, units="nT")})
+    instrument.write(b"1 2\n")
+    until(lambda: (drawn := running.traces()["p"]) and drawn["panels"][0]["results"])
+    assert running.traces()["p"]["panels"][0]["same_scale"] == same_scale

@@ -14,6 +14,7 @@ from sigedge.board.pipeline.blocks import Block, joined
 from sigedge.calibration.sensor.calibration import Calibration
 from sigedge.calibration.sensor.coil import CoilCalibration
 from sigedge.calibration.sensor.noise import calibrate_noise
+from sigedge.calibration.sensor.spectrometer import SpectrometerCalibration
 from sigedge.core.bundle import Contract
 from sigedge.core.metrics.accuracy import snr_db
 from sigedge.core.signal import Signal
@@ -222,3 +223,9 @@ def test_packets_of_one_stream_keep_one_type():
     chain.push(Block(signal, 0, 1, 0.0, np.ones((1, 8), np.int16)))
     with pytest.raises(SigedgeError, match="from int16 to float64"):
         chain.push(Block(signal, 1, 1, 0.0, np.ones((1, 8))))
+
+
+def test_a_calibration_without_a_unit_leaves_each_spectrum_its_own():
+    dark = Calibration(spectrometer=SpectrometerCalibration(points=256, dark=(0.5,) * 256))
+    spectra = Recording(SPECTRA.values[:3], axis=SPECTRA.axis, units=("counts", "V", "V"))
+    assert sigedge.load("spectrum").denoise_recording(spectra, calibration=dark).units == spectra.units
