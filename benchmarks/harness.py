@@ -37,6 +37,7 @@ SUITES = {
     "steps": "steps:steps",
     "interfaces": "interfaces:interfaces",
     "daemon": "daemon:paced",
+    "long-recordings": "long_recordings:long_recordings",
     "text-files": "text_files:text_files",
 }
 

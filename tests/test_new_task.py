@@ -12,6 +12,7 @@ from doubles.stage_contract import StageContract
 import sigedge
 from sigedge.benchmarks.reports.problems import regressions
 from sigedge.benchmarks.reports.records import read_report
+from sigedge.board.daemon.monitor.panels import View
 from sigedge.board.daemon.service import Daemon, serve
 from sigedge.board.loading import on_cpu
 from sigedge.board.tasks import RUNNERS
@@ -114,8 +115,8 @@ def test_its_rows_are_published(tmp_path):
         got = [next(messages)]
         while sum(message.frames for message in got) < 3:
             got.append(next(messages))
-    assert daemon.traces()["p"]["panels"][0]["results"] == []
     daemon.stop()
+    assert daemon.traces("p", View())["table"]["rows"] == np.vstack([one.values.T for one in got]).tolist()
     assert (got[0].kind, got[0].names, got[0].model) == ("table", ["time", "level"], "level")
     times_s, levels = np.hstack([message.values for message in got])
     np.testing.assert_allclose([times_s - got[0].time_s + 0.5, levels], EXPECTED, atol=0.01)

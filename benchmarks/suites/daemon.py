@@ -21,7 +21,7 @@ from sigedge.core.simulate.magnetic import simulate_survey
 from sigedge.core.simulate.spectra import simulate_scans
 from sigedge.core.simulate.ultrasound import ultrasound_scans
 
-_BUDGET_MS = 20.0
+_BUDGET_MS, _BEHIND_MS = 20.0, 500.0  # past the second, frames wait on disk
 _SPEEDS = (1, 2, 3, 4, 6, 8, 12, 16)
 _LOSSES = ("lost_frames", "passed_raw_frames", "dropped_frames", "undelivered_frames")
 
@@ -59,14 +59,14 @@ class _Instrument:
 
 
 def paced(run: Run) -> Tables:
-    """Three axes at 10 kHz, 100 spectra and 1,000 scans a second for --seconds; then faster, to a loss."""
+    """Three axes at 10 kHz, 100 spectra and 1,000 scans a second for --seconds; then faster, to a lag."""
     for speed in _SPEEDS:
         pipelines, process = _paced(
             run, speed * run.scale, run.seconds if speed == 1 else min(run.seconds, 10)
         )
         yield f"at {speed} x, ms", pipelines
         yield f"at {speed} x", {"the process": process}
-        if any(one["unprocessed frames"] for one in pipelines.values()):
+        if any(one["unprocessed frames"] or one["max"] > _BEHIND_MS for one in pipelines.values()):
             return
 
 
@@ -109,10 +109,11 @@ def _paced(run: Run, speed: float, seconds: float) -> tuple[Figures, dict[str, f
 
 def _figures(instrument: _Instrument, report: dict[str, Any], bare_call_ms: float) -> dict[str, float]:
     counts, sent = report["counts"], instrument.sent[-1]
+    lost = sum(counts[name] for name in _LOSSES) + sent - counts["received_frames"]
     latencies_ms = np.percentile(instrument.latencies_ms or [np.nan], (50, 99, 100))
     return {
         "frames": sent,
-        "unprocessed frames": sum(counts[name] for name in _LOSSES) + sent - counts["received_frames"],
+        "unprocessed frames": lost + report["backlog_frames"],
         **dict(zip(("p50", "p99", "max"), latencies_ms.tolist(), strict=True)),
         "the daemon's own p99": report["latency"]["p99_ms"] or np.nan,
         "bare call": bare_call_ms,

@@ -8,7 +8,6 @@ from sigedge.board.codec.archive import OPEN_END, Archive, Loss, Packet, name_lo
 from sigedge.board.codec.companions import read_companions
 from sigedge.board.codec.container import RecordKind
 from sigedge.board.codec.files import open_archive
-from sigedge.board.codec.packets.promise import Promise
 from sigedge.board.codec.packets.quality import STRETCH_SAMPLES, Quality
 from sigedge.core.storage import PathLike
 from sigedge.io import Variables
@@ -39,15 +38,6 @@ def describe_archive(archive: Archive | bytes | PathLike) -> Rows:
     return rows + ([("lost", name_losses(losses))] if losses else [])
 
 
-def name_promise(promise: Promise) -> str:
-    if promise.preview:
-        return "none: a fixed-rate preview"
-    if promise.snr_db is not None:
-        gate = f", also in samples {promise.gate[0]} to {promise.gate[1] - 1}" if promise.gate else ""
-        return f"an SNR of {promise.snr_db:g} dB in each packet{gate}"
-    return f"no error above {promise.max_error:g}" if promise.max_error else "lossless"
-
-
 def _contents(archive: Archive) -> Rows:
     source = archive.source
     samples = archive.scans * source.samples
@@ -69,7 +59,7 @@ def _contents(archive: Archive) -> Rows:
 
 def _quality(qualities: Sequence[tuple[Packet, Quality]]) -> Rows:
     promise = qualities[0][1].promise
-    rows = [("promise", name_promise(promise))]
+    rows = [("promise", str(promise))]
     if promise.lossless:
         return rows
     rows.append(("SNR", f"{min(one.snr_db for _, one in qualities):.2f} dB in the worst packet"))

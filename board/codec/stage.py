@@ -6,7 +6,7 @@ from sigedge.board.codec.companions import pack_companions
 from sigedge.board.codec.container import ArrayLayout, PacketHead
 from sigedge.board.codec.encoding import STREAM_PACKET_SAMPLES, Encoder, as_scans
 from sigedge.board.pipeline.blocks import Block
-from sigedge.board.pipeline.stage import PacketStage
+from sigedge.board.pipeline.stage import Findings, PacketStage
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.progress import silent
@@ -37,7 +37,12 @@ class CodecStage(PacketStage):
             frames = encoder.packet_scans(given.width, STREAM_PACKET_SAMPLES)
         super().__init__(replace(given, preamble=2 * encoder.decoder_record), frames)
         self._encoder, self._sent_scans = encoder, 0
+        self._raw_bytes, self._packed_bytes, self._promise = 0, 0, str(options.promise)
         self._layout: ArrayLayout | None = None  # of a stream, whose packets must be alike to be joined
+
+    def findings(self) -> Findings:
+        ratio = self._raw_bytes / self._packed_bytes if self._packed_bytes else None
+        return Findings(figures={"compression": {"ratio": ratio, "promise": self._promise}})
 
     def archive(self, recording: Recording) -> bytes:
         return b"".join(
@@ -48,10 +53,13 @@ class CodecStage(PacketStage):
         groups = [frames[at : at + self.group_frames] for at in range(0, len(frames), self.group_frames)]
         jobs = [self._jobs(group) for group in groups]
         packets = iter(self._encoder.packets([job for own in jobs for job in own]))
-        return [
+        blocks = [
             self._block(len(group), b"".join(next(packets) for _ in own), arrived_s)
             for group, own in zip(groups, jobs, strict=True)
         ]
+        self._raw_bytes += frames.nbytes
+        self._packed_bytes += sum(block.size_bytes for block in blocks)
+        return blocks
 
     def _jobs(self, frames: Array) -> list[tuple[PacketHead, Array]]:
         scans, layout = as_scans(frames, 0 if self._is_series else -1)

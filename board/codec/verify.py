@@ -10,7 +10,6 @@ from sigedge.board.codec.container import RecordKind
 from sigedge.board.codec.encoding import as_scans
 from sigedge.board.codec.packets.promise import Promise
 from sigedge.board.codec.packets.quality import decibels
-from sigedge.board.codec.report import name_promise
 from sigedge.core.arrays import Array
 from sigedge.core.progress import Progress, silent
 from sigedge.io import Variables
@@ -97,7 +96,7 @@ def _breach(archive: Archive, packet: Packet, scans: Array, decoded: Array) -> s
     promise, finite = quality.promise, np.isfinite(wanted)
     if promise.preview:  # it promises nothing, but must have reached what it says
         promise = Promise(max_error=quality.max_error)
-    failure = f"promised: {name_promise(promise)}"
+    failure = f"promised: {promise}"
     if promise.lossless or wanted[~finite].tobytes() != decoded[~finite].tobytes():
         return failure
     with np.errstate(all="ignore"):

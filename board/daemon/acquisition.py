@@ -1,12 +1,13 @@
 """The thread that keeps a source open, and counts and passes on its blocks."""
 
+import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from sigedge.board.daemon.tally import RECENT_S, Tally
 from sigedge.board.devices.acquiring import BlockMaker
-from sigedge.board.devices.base import Frames, Source
+from sigedge.board.devices.base import Arrived, Source
 from sigedge.board.devices.continuity import BUFFERED_S
 from sigedge.board.pipeline.blocks import Block, Flag
 from sigedge.core.errors import SigedgeError
@@ -18,9 +19,7 @@ _SILENT_S, _SILENT_FRAMES = 5.0, 10
 
 
 class Acquisition:
-    def __init__(
-        self, source: Source, tally: Tally, deliver: Callable[[Block], None], after_read: Callable[[], None]
-    ) -> None:
+    def __init__(self, source: Source, tally: Tally, deliver: Callable[[Block], None]) -> None:
         self.tried_opening = threading.Event()
         self.stopping = threading.Event()
         self.beat_s = time.monotonic()
@@ -29,10 +28,12 @@ class Acquisition:
         self.wrong_rate = ""  # says so while frames come at another rate than the configured one
         self._rate_from: Block | None = None
         self._source, self._tally, self._deliver = source, tally, deliver
-        self._stop = 0  # the number of the next frame
+        self.is_unchecked = False  # whether losses may go undetected
+        self.last_frame_s: float | None = None  # when it came, on the monotonic clock
+        self._numbering, self._stop = "", 0  # of the next frame
         self._heard_s = time.monotonic()
         self._patience_s = _SILENT_S
-        self._damaged, self._after_read = 0, after_read
+        self._damaged = self._gap_frames = self._vanished_frames = 0
 
     def run(self) -> None:
         """Until the data ends or `stopping` is set."""
@@ -55,9 +56,9 @@ class Acquisition:
     def _connection(self) -> None:
         try:
             self._source.open()
-            self._tally.clear("source", "The source is back.")
-            self.tried_opening.set()
             self._heard_s, self._rate_from = time.monotonic(), None
+            self._watch_presence()
+            self.tried_opening.set()
             try:
                 self._read_until_stopped()
             except Exception as error:
@@ -71,14 +72,13 @@ class Acquisition:
     def _read_until_stopped(self) -> None:
         while not self.stopping.is_set():
             self._take(self._source.read())
-            self._watch_silence()
-            self._after_read()
+            self._watch_presence()
         # What the device sent before the stop may still be in the system's buffers.
         deadline_s = time.monotonic() + _DRAIN_S
         while self._source.live and time.monotonic() < deadline_s:
             self._take(self._source.read())
 
-    def _take(self, arrived: Frames | Sequence[Frames] | None, is_last: bool = False) -> None:
+    def _take(self, arrived: Arrived, is_last: bool = False) -> None:
         self.beat_s = time.monotonic()
         blocks = self._maker.take(arrived, is_last)
         for block in blocks:
@@ -86,7 +86,7 @@ class Acquisition:
             self._deliver(block)
         if blocks:
             rate_hz, frames = blocks[0].signal.rate_hz, sum(block.frames for block in blocks)
-            self._heard_s = time.monotonic()
+            self._heard_s = self.last_frame_s = time.monotonic()
             self._patience_s = _SILENT_S + (2 * frames / rate_hz if rate_hz else 0)
             self._watch_rate(blocks[-1])
         if (damaged := self._source.damaged + self.continuity.discarded) > self._damaged:
@@ -94,16 +94,25 @@ class Acquisition:
             self._damaged = damaged
             text = self._source.last_damage or "Some packets were late, repeated or wrongly numbered."
             self._tally.report("damage", text, RECENT_S)
+        if gapped := self._maker.gap_frames - self._gap_frames:
+            self._gap_frames += gapped
+            self._tally.count("gap_value_frames", gapped)
+            self._tally.report("gap values", "The sensor sends gap_values in place of readings.", RECENT_S)
+        if vanished := self._source.vanished_frames - self._vanished_frames:
+            self._vanished_frames += vanished
+            self._tally.count("dropped_frames", vanished)
 
     def _count(self, block: Block) -> None:
-        lost, self._stop = block.first - self._stop, block.stop
+        lost = block.first - self._stop if block.signal.numbering == self._numbering else 0
+        self._numbering, self._stop = block.signal.numbering, block.stop
+        self.is_unchecked = bool(block.flags & Flag.UNCHECKED)
         self._tally.count("received_frames", block.frames)
         if lost:
             self._tally.count("lost_frames", lost)
             self._tally.report("loss", "Frames were lost before they reached the daemon.", RECENT_S)
         if block.flags & Flag.CLOCK_JUMP:
             self._tally.count("clock_jumps")
-            self._tally.note(f"The host's clock jumped by {self._maker.last_jump_s:+.1f} s.")
+            self._tally.note(f"The host's clock jumped by {self._maker.dater.last_jump_s:+.1f} s.")
 
     def _watch_rate(self, latest: Block) -> None:
         """A wrong rate_hz would put a wrong time axis on all that is recorded."""
@@ -124,10 +133,13 @@ class Acquisition:
             self._tally.note(text)
         self.wrong_rate = text
 
-    def _watch_silence(self) -> None:
-        rate_hz = self._source.signal.rate_hz
-        if self._source.live and rate_hz:
-            if self.beat_s - self._heard_s > self._patience_s + _SILENT_FRAMES / rate_hz:
-                self._tally.report("silence", "The source is open, but sends no frames.")
-            else:
-                self._tally.clear("silence", "The source sends again.")
+    def _watch_presence(self) -> None:
+        source, rate_hz = self._source, self._source.signal.rate_hz
+        usual_s = self._patience_s + _SILENT_FRAMES / rate_hz if source.live and rate_hz else math.inf
+        if source.absence:
+            self._heard_s = time.monotonic()
+            self._tally.report("source", f"The source is away: {source.absence}.")
+        elif time.monotonic() - self._heard_s > (source.settings.silence_s or usual_s):
+            self._tally.report("source", "The source is open, but sends no frames.")
+        else:
+            self._tally.clear("source", "The source is back.")

@@ -2,9 +2,11 @@
 
 import ssl
 from pathlib import Path
+from typing import Any
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.properties import Properties
 
 from sigedge.board.daemon.settings import read_toml
 from sigedge.board.devices.addresses import LOOPBACK, ConfiguredPath, HostName, Port, is_loopback
@@ -12,7 +14,7 @@ from sigedge.core.errors import SigedgeError
 from sigedge.core.records import Record
 
 _KEEPALIVE_S = 10
-_LONGEST_RETRY_S = 5
+_FIRST_RETRY_S = 0.1
 
 
 class Broker(Record):
@@ -33,18 +35,20 @@ class Broker(Record):
     def address(self) -> tuple[str, int]:
         return self.host, self.port or (8883 if self.uses_tls else 1883)
 
-    def client(self) -> Client:
-        """A client that connects, and reconnects, once its loop is started."""
-        client = Client(CallbackAPIVersion.VERSION2)
-        client.reconnect_delay_set(1, _LONGEST_RETRY_S)
+    def client(self, longest_retry_s: float = 1, session: str = "") -> Client:
+        """A client that connects and reconnects once it is started. With a session, it speaks MQTT 5."""
+        client = Client(CallbackAPIVersion.VERSION2, session, protocol=MQTTv5 if session else MQTTv311)
+        client.reconnect_delay_set(_FIRST_RETRY_S, longest_retry_s)  # type: ignore[arg-type]  # floats work
         if self.credentials_file:
             client.username_pw_set(*_credentials(self.credentials_file))
         if self.uses_tls:
             client.tls_set_context(self._tls_context())
         return client
 
-    def start(self, client: Client) -> None:
-        client.connect_async(*self.address, _KEEPALIVE_S)
+    def start(self, client: Client, properties: Properties | None = None) -> None:
+        # Mosquitto saves no session that began with a clean start, and so would lose it in a restart.
+        session: dict[str, Any] = {"clean_start": False, "properties": properties} if properties else {}
+        client.connect_async(*self.address, _KEEPALIVE_S, **session)
         client.loop_start()
 
     def _tls_context(self) -> ssl.SSLContext:

@@ -1,5 +1,6 @@
 """The configuration file."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -13,7 +14,7 @@ from sigedge.board.daemon.settings import QueueMegabytes, read_toml
 from sigedge.board.daemon.sinks import sink_class
 from sigedge.board.daemon.sinks.base import Sink
 from sigedge.board.devices import source_settings
-from sigedge.board.devices.addresses import LOOPBACK, HostName
+from sigedge.board.devices.addresses import LOOPBACK, ConfiguredPath, HostName
 from sigedge.board.devices.base import Source
 from sigedge.board.pipeline.pipeline import Pipeline
 from sigedge.core.errors import SigedgeError, blaming
@@ -41,10 +42,11 @@ class PipelineSettings(Record):
     calibration: str | None = None
     threads: Annotated[int, Field(ge=1, le=64)] = 1
     budget_ms: PositiveFloat | None = None
-    overload: Literal["pass", "drop"] = "pass"
+    overload: Literal["wait", "drop", "pass"] = "wait"
     max_lag_ms: PositiveFloat = 500
     queue_mb: QueueMegabytes = 16
     packet_wait_s: PositiveFloat = 0.5
+    state_directory: ConfiguredPath | None = None
     source: dict[str, Any]
     sinks: Annotated[list[dict[str, Any]], Field(min_length=1, max_length=16)]
 
@@ -58,7 +60,7 @@ class _File(Record):
 class PipelineConfig:
     key: str  # its place in the file, for errors
     settings: PipelineSettings
-    folder: Path
+    path: Path  # of the file
     stages: dict[str, dict[str, Any]]  # by their places in the file
     source: Source.Settings
     sinks: tuple[Sink.Settings, ...]
@@ -69,8 +71,14 @@ class PipelineConfig:
         options = self.settings.model_extra or {}
         return self.settings.model_dump(exclude={"stages", "model", "calibration", "threads", *options})
 
+    @property
+    def state_folder(self) -> Path:
+        """Where it keeps what waits for the model or for a broker. systemd names a folder for such things."""
+        usual = Path(os.environ.get("STATE_DIRECTORY", "").partition(":")[0] or self.path.parent)
+        return self.settings.state_directory or usual / f".sigedge-{self.path.stem}-{self.settings.name}"
+
     def load(self, threads: int | None) -> Pipeline:
-        return Pipeline([*self.stages.values()], threads, folder=self.folder, places=[*self.stages])
+        return Pipeline([*self.stages.values()], threads, folder=self.path.parent, places=[*self.stages])
 
 
 @dataclass(frozen=True)
@@ -85,7 +93,7 @@ def read_config(path: Path, is_served: bool = True) -> Config:
     with blaming(str(path)):
         file = validated(_File, content, "", folder)
         pipelines = [
-            _pipeline(table, f"pipeline[{number}]", folder, is_served)
+            _pipeline(table, f"pipeline[{number}]", path.absolute(), is_served)
             for number, table in enumerate(file.pipeline, 1)
         ]
         if is_served:
@@ -93,7 +101,8 @@ def read_config(path: Path, is_served: bool = True) -> Config:
     return Config(file.monitor, tuple(pipelines))
 
 
-def _pipeline(table: dict[str, Any], key: str, folder: Path, is_served: bool) -> PipelineConfig:
+def _pipeline(table: dict[str, Any], key: str, path: Path, is_served: bool) -> PipelineConfig:
+    folder = path.parent
     table = table if is_served else _UNSERVED | table | {"sinks": [{}]}
     settings = validated(PipelineSettings, table, key, folder)
     options, source_table = dict(settings.model_extra or {}), dict(settings.source)
@@ -106,7 +115,7 @@ def _pipeline(table: dict[str, Any], key: str, folder: Path, is_served: bool) ->
         with blaming(f"{key}.sinks[{number}].type"):
             sink_type = sink_class(sink_table.get("type"))
         sinks.append(validated(sink_type.Settings, sink_table, f"{key}.sinks[{number}]", folder))
-    return PipelineConfig(key, settings, folder, _stages(settings, options, key), source, tuple(sinks))
+    return PipelineConfig(key, settings, path, _stages(settings, options, key), source, tuple(sinks))
 
 
 def _stages(settings: PipelineSettings, options: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
@@ -126,6 +135,7 @@ def _refuse_sharing(pipelines: list[PipelineConfig]) -> None:
     claims: Counter[str] = Counter()
     for pipeline in pipelines:
         wanted = [("name", f"the name {pipeline.settings.name}")]
+        wanted += [("state_directory", f"the folder {pipeline.state_folder.resolve()}")]
         wanted += [("source", claim) for claim in pipeline.source.claims()]
         wanted += [(f"sinks[{n}]", one) for n, sink in enumerate(pipeline.sinks, 1) for one in sink.claims()]
         for key, claim in wanted:

@@ -8,6 +8,10 @@ from sigedge.board.pipeline.blocks import Block
 _BLOCK_BYTES = 400  # what Python spends on a block, however few its frames
 
 
+def cost_bytes(block: Block) -> int:
+    return block.size_bytes + _BLOCK_BYTES
+
+
 class BlockQueue:
     """Holds at most `capacity_bytes`, or one block of any size."""
 
@@ -25,10 +29,10 @@ class BlockQueue:
 
     def put(self, block: Block, wait_s: float = 0) -> bool:
         """Whether there was room within `wait_s`."""
-        cost = block.size_bytes + _BLOCK_BYTES
+        cost = cost_bytes(block)
         with self._changed:
             if not self._changed.wait_for(
-                lambda: not self._blocks or self.size_bytes + cost <= self._capacity_bytes, wait_s
+                lambda: not self.size_bytes or self.size_bytes + cost <= self._capacity_bytes, wait_s
             ):
                 return False
             self._blocks.append(block)
@@ -46,7 +50,7 @@ class BlockQueue:
             before_bytes = self.size_bytes
             while self._blocks and before_bytes - self.size_bytes < most_bytes:
                 taken.append(self._blocks.popleft())
-                self.size_bytes -= taken[-1].size_bytes + _BLOCK_BYTES
+                self.size_bytes -= cost_bytes(taken[-1])
             self._changed.notify_all()
         return taken
 

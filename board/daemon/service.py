@@ -13,6 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from sigedge.board.daemon.config import PipelineConfig, read_config
+from sigedge.board.daemon.monitor.panels import View
 from sigedge.board.daemon.monitor.report import STALLED_S, daemon_report
 from sigedge.board.daemon.monitor.server import Monitor
 from sigedge.board.daemon.served import ServedPipeline
@@ -21,7 +22,7 @@ from sigedge.core.errors import SigedgeError, blaming
 
 _TICK_S = 0.1
 _ENDED = 0  # among the signals: all sources have ended
-_OPEN_S, _DRAIN_S = 5.0, 30.0
+_OPEN_S, _DRAIN_S, _WATCH_DISKS_S = 5.0, 30.0, 5.0
 _SWITCH_S = 0.001  # by default a thread may keep another waiting for 5 ms
 _FAILURES = ("passed_raw_frames", "dropped_frames", "undelivered_frames")
 
@@ -81,8 +82,12 @@ class Daemon:
     def report(self, with_remarks: bool = True) -> dict[str, Any]:
         return daemon_report(self.state, time.monotonic() - self._started_s, self.pipelines, with_remarks)
 
-    def traces(self) -> dict[str, Any]:
-        return {pipeline.tally.name: pipeline.traces.drawn() for pipeline in self.pipelines}
+    def traces(self, name: str, view: View) -> dict[str, Any] | None:
+        return next((one.traces.drawn(view) for one in self.pipelines if one.tally.name == name), None)
+
+    def watch_disks(self) -> None:
+        for sink in (sink for one in self.pipelines if one.is_running for sink in one.sinks):
+            sink.figures()
 
     def _reread(self, pipeline: ServedPipeline) -> PipelineConfig:
         old, configs = pipeline.config, read_config(self.path).pipelines
@@ -141,7 +146,7 @@ def favouring_latency() -> Iterator[None]:
 
 def _supervise(daemon: Daemon, signals: "SimpleQueue[int]") -> bool:
     """Whether all pipelines ended before a signal to stop."""
-    period_s, notified_s = watchdog_period_s(), 0.0
+    period_s, notified_s, watched_s = watchdog_period_s(), 0.0, time.monotonic()
 
     def await_end() -> None:
         for pipeline in daemon.pipelines:
@@ -155,6 +160,9 @@ def _supervise(daemon: Daemon, signals: "SimpleQueue[int]") -> bool:
                 return number == _ENDED
             # On its own thread: an engine can take minutes to build, and the watchdog must go on hearing.
             threading.Thread(target=daemon.reload, name="reload", daemon=True).start()
+        if time.monotonic() - watched_s > _WATCH_DISKS_S:  # the log warns even if nobody asks for the status
+            daemon.watch_disks()
+            watched_s = time.monotonic()
         is_sound = all(not one.failed and one.stalled_s < STALLED_S for one in daemon.pipelines)
         if period_s and is_sound and time.monotonic() - notified_s >= period_s:
             notify("WATCHDOG=1")
@@ -168,8 +176,8 @@ def _summarise(pipelines: list[ServedPipeline], ended_by_itself: bool) -> None:
         named = (f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
         pipeline.tally.note(f"Stopped after {', '.join(named) or 'no frames'}.")
         understood_nothing = counts["damaged_inputs"] and not counts["received_frames"]
-        has_lost = understood_nothing or any(counts[name] for name in _FAILURES)
-        if pipeline.failed or (ended_by_itself and has_lost):
+        is_unfinished = ended_by_itself and (understood_nothing or counts["postponed_frames"])
+        if pipeline.failed or is_unfinished or any(counts[name] for name in _FAILURES):
             incomplete.append(pipeline.tally.name)
     if incomplete:
         raise SigedgeError(f"The output of {', '.join(incomplete)} is incomplete. The log says why.")

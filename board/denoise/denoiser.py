@@ -77,6 +77,8 @@ class Denoiser(Model):
         has_new_unit = checked.calibration and checked.calibration.unit
         units = Recording.of(result, values).units if has_new_unit else recording.units
         denoised = replace(recording, values=values, units=units, made_by=name)
+        if result.axis and recording.axis is None:  # the calibration's
+            denoised = replace(denoised, axis=np.array(result.axis), axis_unit=result.axis_unit)
         return (denoised, found[1]) if report else denoised
 
     def _checked(self, options: dict[str, Any]) -> Any:

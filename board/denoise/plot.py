@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sigedge.core.arrays import Array
 from sigedge.core.figures import plain_style
 from sigedge.core.gaps import fill_gaps
+from sigedge.core.metrics.density import welch_density
 from sigedge.core.recording import Recording
 
 _MOST_ROWS = 4
@@ -76,16 +76,6 @@ def _trace(axes: Axes, recording: Recording, row: Array, less: Array | None = No
 
 def _places(recording: Recording, samples: Array) -> Array:
     return samples / (recording.rate_hz or 1) if recording.axis is None else recording.axis[samples]
-
-
-def welch_density(row: Array, rate_hz: float) -> tuple[Array, Array]:
-    """Frequencies above zero, and the power per hertz there. SciPy is too slow to import for this."""
-    samples = min(row.size, 8192, max(256, row.size // 8))
-    segments = sliding_window_view(row, samples)[:: samples - samples // 2]
-    taper = np.hanning(samples + 1)[:-1]
-    spectra = np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * taper)[:, 1:]
-    power = 2 * np.mean(np.abs(spectra) ** 2, axis=0) / (rate_hz * np.sum(taper**2) or 1)
-    return np.fft.rfftfreq(samples, 1 / rate_hz)[1:], power
 
 
 def _density(axes: Axes, row: Array, rate_hz: float | None, colour: str) -> None:

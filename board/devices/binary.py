@@ -1,6 +1,6 @@
 """Frames from packets of a fixed size: sync bytes, counter, timestamp, padding, values, padding, checksum."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Annotated, Literal
 
 import numpy as np
@@ -14,6 +14,8 @@ from sigedge.core.records import Record
 
 MAX_PACKET_BYTES = 1 << 24
 _PACKETS_AT_ONCE = 256  # bounds the work that one damaged packet wastes
+_NEAR_STEPS = 256  # a counter that has risen by more may be something else
+_RISES_AS_PROOF = 6  # equal ones, of a counter that does not go on from the last
 
 Unsigned = Literal["uint8", "uint16", "uint32", "uint64"]
 ValueType = Literal["int8", "int16", "int24", "int32", "uint8", "uint16", "uint32", "float32", "float64"]
@@ -40,6 +42,7 @@ class BinaryParser:
 
     A packet that has lost a byte borrows one from the next. Where no checksum would show that, a packet
     counts only once the next one's sync bytes follow it, or the device falls silent right after it.
+    Values can look like sync bytes for hours, so a counter must then go on counting too.
     """
 
     def __init__(self, layout: BinaryFormat, channels: int) -> None:
@@ -53,7 +56,11 @@ class BinaryParser:
         self._mark = slice(len(self._sync), len(self._sync) + mark_bytes[0]) if mark_bytes else None
         self.mark_bits, self.mark_step = 8 * (mark_bytes or [8])[0], layout.counter_step
         self.mark_tick_s = layout.time_unit_s if layout.timestamp and not layout.counter else None
-        start = len(self._sync) + sum(mark_bytes) + layout.skip_before
+        marks_stop = len(self._sync) + sum(mark_bytes)
+        self._stamp = slice(marks_stop - mark_bytes[-1], marks_stop) if layout.timestamp else None
+        self._relies_on_counter = bool(layout.counter) and not self._checksum
+        self._near = min(_NEAR_STEPS * layout.counter_step, max(1 << self.mark_bits - 3, layout.counter_step))
+        self.packet_frames, start = layout.frames, marks_stop + layout.skip_before
         value_bytes = 3 if layout.dtype == "int24" else self.dtype.itemsize
         self._values = slice(start, start + layout.frames * channels * value_bytes)
         self._checked_stop = self._values.stop + layout.skip_after
@@ -67,6 +74,7 @@ class BinaryParser:
         """Forget a connection, and the cut packet that it ended with."""
         self.damaged += bool(self._buffer)
         self._buffer, self._skipped_bytes, self._locked = bytearray(), 0, not mid_stream
+        self._last_count: int | None = None
 
     def feed(self, data: bytes) -> list[Frames]:
         self._buffer += data
@@ -79,7 +87,7 @@ class BinaryParser:
             data = b"".join(group)
             if fits:
                 self._buffer, self._locked = bytearray(data), True
-                frames += self._parse(at_border=True)
+                frames += self._parse(at_border=True, is_whole=True)
             self._skip(len(self._buffer) if fits else len(data))
             self._buffer.clear()
         return frames
@@ -92,12 +100,13 @@ class BinaryParser:
         """The device is silent, so what has come ends with a whole packet or none."""
         return self._parse(at_border=True)
 
-    def _parse(self, at_border: bool) -> list[Frames]:
+    def _parse(self, at_border: bool, is_whole: bool = False) -> list[Frames]:
         if len(self._buffer) < self._size:
             return []
         data, position, frames = bytes(self._buffer), 0, []
         while len(data) - position >= self._size:
-            count = self._sound_packets(data, position, at_border)
+            by_counter = self._relies_on_counter and not is_whole
+            count = (self._counted_packets if by_counter else self._sound_packets)(data, position, at_border)
             if count is None:
                 break
             if count:
@@ -136,6 +145,73 @@ class BinaryParser:
         unconfirmed = followers and good > 1 and not data.startswith(self._sync, position + good * self._size)
         return good - bool(unconfirmed)
 
+    def _counted_packets(self, data: bytes, position: int, at_border: bool) -> int | None:
+        """As `_sound_packets`, where both a packet's start and its end must show in the counter."""
+        whole = min((len(data) - position) // self._size, _PACKETS_AT_ONCE)
+        ends_here = at_border and position + whole * self._size == len(data)
+        if not (starts := self._starts_packet(data, position, ends_here)):
+            return None if starts is None else 0
+        assert self._mark
+        rows = self._rows(data, position, whole)
+        counts = self._unsigned(rows[:, self._mark])
+        rises = np.diff(counts)  # unsigned, so that they wrap round as the counter does
+        follows = self._are_sound(rows)[1:] & (rises > 0) & (rises <= self._near)
+        good = whole - 1 if follows.all() else int(follows.argmin())  # those whose end has shown
+        end = self._ends_packet(data, position + good * self._size, ends_here)
+        good += bool(end)
+        if good:
+            self._last_count = int(counts[good - 1])
+        return None if end is None and not good else good
+
+    def _starts_packet(self, data: bytes, position: int, ends_here: bool) -> bool | None:
+        if not data.startswith(self._sync, position):
+            return False
+        if self._locked:  # the packet before has shown it, or the connection starts here
+            return True
+        counts = self._counts_from(data, position, _RISES_AS_PROOF + 1)
+        if counts[0] is not None and self._is_near(self._last_count, counts[0]):
+            return self._counts_evenly(counts[:3], 3, ends_here)
+        if self._last_count is not None:
+            # A value that rises can pass for a counter. The true one would go on from the last.
+            for start in range(position + 1, position + min(self._size, 1 << 12)):
+                other = self._counts_from(data, start, 3) or [None]
+                goes_on = other[0] is not None and self._is_near(self._last_count, other[0])
+                if goes_on and (is_true := self._counts_evenly(other, 3, ends_here)) is not False:
+                    return None if is_true is None else False
+        return self._counts_evenly(counts, _RISES_AS_PROOF + 1, ends_here)
+
+    def _ends_packet(self, data: bytes, position: int, ends_here: bool) -> bool | None:
+        """Whether the next packet starts where this one should end. Its counter may be garbled, or jump."""
+        own, *counts = self._counts_from(data, position, _RISES_AS_PROOF + 2)
+        if not counts:
+            return True if ends_here else None
+        if counts[0] is None or own is None:
+            return False
+        if any(count is not None and self._is_near(own, count) for count in counts[: 1 + bool(self._sync)]):
+            return True
+        return self._counts_evenly(counts, _RISES_AS_PROOF + 1, ends_here)
+
+    def _counts_from(self, data: bytes, position: int, packets: int) -> list[int | None]:
+        """The counters of up to that many packets, as far as they have come; None without sync bytes."""
+        assert self._mark
+        starts = range(position, len(data) - self._mark.stop + 1, self._size)[:packets]
+        return [
+            int.from_bytes(data[at + self._mark.start : at + self._mark.stop], self._layout.byte_order)
+            if data.startswith(self._sync, at)
+            else None
+            for at in starts
+        ]
+
+    def _is_near(self, before: int | None, count: int) -> bool:
+        return before is not None and 0 < (count - before) % (1 << self.mark_bits) <= self._near
+
+    def _counts_evenly(self, counts: list[int | None], needed: int, ends_here: bool) -> bool | None:
+        known = [count for count in counts if count is not None]
+        rises = {(count - before) % (1 << self.mark_bits) for before, count in pairwise(known)}
+        if len(known) < len(counts) or len(rises) > 1 or not all(0 < rise <= self._near for rise in rises):
+            return False
+        return True if len(known) >= needed or ends_here else None
+
     def _rows(self, data: bytes, position: int, count: int) -> Array:
         return np.frombuffer(data, np.uint8, count * self._size, position).reshape(count, self._size)
 
@@ -163,4 +239,5 @@ class BinaryParser:
             values.astype(self.dtype, copy=False).reshape(-1, self._channels),
             self._unsigned(rows[:, self._mark]) if self._mark else None,
             lost * self._layout.frames,
+            stamps_s=self._unsigned(rows[:, self._stamp]) * self._layout.time_unit_s if self._stamp else None,
         )

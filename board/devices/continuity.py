@@ -1,6 +1,7 @@
 """Numbers the frames of a source, so that those that were lost leave a gap."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from sigedge.board.devices.base import Frames, Source
 from sigedge.board.pipeline.blocks import Flag
 from sigedge.core.arrays import Array
+from sigedge.core.recording import Column
 
 BUFFERED_S = 10.0  # how far buffers on the way can set a device's count apart from the host's clock
 _LARGEST_UNTIMED_JUMP = 1 << 16
@@ -23,7 +25,8 @@ class Run(NamedTuple):
     values: Array
     flags: Flag
     arrived_s: float
-    time_s: float | None = None  # of the first, where the source knows it
+    stamps_s: Array | None = None  # as in `Frames`
+    carried: tuple[Column, ...] = ()
 
     @property
     def stop(self) -> int:
@@ -34,9 +37,14 @@ class _Packets(NamedTuple):
     values: Array  # [packets, frames in each, width]
     marks: Array
     arrived_s: float
+    stamps_s: Array | None
+    carried: tuple[Column, ...]
 
     def part(self, start: int, stop: int | None = None) -> "_Packets":
-        return _Packets(self.values[start:stop], self.marks[start:stop], self.arrived_s)
+        kept = slice(start, stop)
+        stamps_s = None if self.stamps_s is None else self.stamps_s[kept]
+        carried = tuple(replace(column, values=column.values[kept]) for column in self.carried)
+        return _Packets(self.values[kept], self.marks[kept], self.arrived_s, stamps_s, carried)
 
 
 class Continuity:
@@ -57,9 +65,6 @@ class Continuity:
         self._stamps = self._repeated_stamps = 0
         self._last_stamp = np.nan
 
-    def add(self, frames: Frames, arrived_s: float) -> Iterator[Run]:
-        return (run._replace(time_s=frames.time_s) for run in self._runs(frames, arrived_s))
-
     def release(self, now_s: float = np.inf) -> Iterator[Run]:
         """The packet held after a jump, if it has waited too long for the next."""
         rate_hz = self._source.signal.rate_hz
@@ -77,14 +82,15 @@ class Continuity:
         """The connection has ended."""
         self._was_away = self._source.live and self._next > 0
 
-    def _runs(self, frames: Frames, arrived_s: float) -> Iterator[Run]:
+    def add(self, frames: Frames, arrived_s: float) -> Iterator[Run]:
         marks = self._usable_marks(frames)
         self.sees_losses = marks is not None or self._source.knows_losses
         if marks is None:
             yield from self.release()
             yield self._unmarked(frames, arrived_s)
             return
-        packets = _Packets(frames.values.reshape(len(marks), -1, frames.values.shape[1]), marks, arrived_s)
+        values = frames.values.reshape(len(marks), -1, frames.values.shape[1])
+        packets = _Packets(values, marks, arrived_s, frames.stamps_s, frames.carried)
         jumps = ~self._follows(self._distance(marks[:-1], marks[1:], packets)) if len(marks) > 1 else []
         for start, stop in pairwise([0, *(np.flatnonzero(jumps) + 1).tolist(), len(marks)]):
             yield from self._add_consecutive(packets.part(start, stop))
@@ -109,7 +115,8 @@ class Continuity:
             lost = max(lost, self._lost_by_clock(arrived_s, len(frames.values)))
         flags = Flag.NONE if self.sees_losses else Flag.UNCHECKED
         is_estimate = self._was_away or not self.sees_losses
-        return self._accept(frames.values, lost, arrived_s, is_estimate, flags)
+        run = Run(0, frames.values, flags, arrived_s, frames.stamps_s, frames.carried)
+        return self._accept(run, lost, is_estimate)
 
     def _add_consecutive(self, packets: _Packets) -> Iterator[Run]:
         while len(packets.marks):
@@ -177,11 +184,11 @@ class Continuity:
     def _accept_packets(self, packets: _Packets, lost: int = 0, is_estimate: bool = False) -> Run:
         self._last_mark = float(packets.marks[-1])
         values = packets.values.reshape(-1, packets.values.shape[2])
-        return self._accept(values, lost, packets.arrived_s, is_estimate, Flag.NONE)
+        run = Run(0, values, Flag.NONE, packets.arrived_s, packets.stamps_s, packets.carried)
+        return self._accept(run, lost, is_estimate)
 
-    def _accept(self, values: Array, lost: int, arrived_s: float, is_estimate: bool, flags: Flag) -> Run:
-        if lost:
-            flags |= Flag.GAP | Flag.ESTIMATED if is_estimate else Flag.GAP
-        first = self._next + lost
-        self._next, self._last_arrival_s, self._was_away = first + len(values), arrived_s, False
-        return Run(first, values, flags, arrived_s)
+    def _accept(self, run: Run, lost: int, is_estimate: bool) -> Run:
+        gap = Flag.GAP | Flag.ESTIMATED if is_estimate else Flag.GAP
+        run = run._replace(first=self._next + lost, flags=run.flags | gap if lost else run.flags)
+        self._next, self._last_arrival_s, self._was_away = run.stop, run.arrived_s, False
+        return run

@@ -4,7 +4,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from sigedge.board.devices.base import WAIT_S, Frames, Source, Width
 from sigedge.board.devices.binary import BinaryFormat, BinaryParser
@@ -14,6 +14,7 @@ from sigedge.core.signal import Kind
 
 READ_BYTES = 1 << 18
 _HOLD_S = 0.05
+_LATE_S, _LONGEST_CATCH_UP_S, _MOST_CAUGHT_UP_BYTES = 0.1, 0.25, 1 << 24
 
 
 class ParsedSource(Source):
@@ -26,7 +27,9 @@ class ParsedSource(Source):
         channels: Width
         text: TextFormat | None = None
         binary: BinaryFormat | None = None
+        clock: Literal["device", "host"] | None = None  # which dates frames that have stamps in Unix time
 
+    has_raw_stamps = True
     trickle_bytes = 1 << 15  # after more than this at once, a nap could overflow the system's buffer
 
     def __init__(self, settings: Any, kind: Kind | None = None) -> None:
@@ -48,7 +51,10 @@ class ParsedSource(Source):
         self._longest_nap_s, self._missing_frames = longest_nap_s, missing_frames
 
     def read(self) -> list[Frames]:
+        before_s = self._arrived_s
         self._collect()
+        if self._unparsed and self.live and self.signal.rate_hz:
+            self._catch_up(before_s, self.signal.rate_hz)
         return self._parse_collected() if self._unparsed else self.counted(self.parser.pause())
 
     def rest(self) -> list[Frames]:
@@ -97,6 +103,22 @@ class ParsedSource(Source):
             is_nearly_due = rate_hz and due_in_s < 2 * self._longest_nap_s < (now_s - began_s) / 2
             if missing <= 0 or is_nearly_due or now_s - began_s > _HOLD_S:
                 return
+
+    def _catch_up(self, before_s: float, rate_hz: float) -> None:
+        """After a hold-up, reads on while frames come far too fast, since only the last is on time."""
+        began_s = time.monotonic()
+        if began_s - before_s < _LATE_S:
+            return
+        packet = self.parser.packet_frames
+        frames = self.parser.most_frames(b"".join(self._unparsed)) - packet
+        while (now_s := time.monotonic()) - before_s > (frames + packet) / rate_hz + _LATE_S:
+            wait_s = min(frames / rate_hz / 2, _LONGEST_CATCH_UP_S) - (now_s - began_s)
+            if wait_s <= 0 or sum(map(len, self._unparsed)) > _MOST_CAUGHT_UP_BYTES:
+                return
+            if not self._wait(min(wait_s, _HOLD_S)):
+                return
+            self._unparsed += (received := self._receive())
+            frames, self._arrived_s = frames + sum(map(self.parser.most_frames, received)), time.monotonic()
 
     def _parse_collected(self) -> list[Frames]:
         received, self._unparsed = self._unparsed, []

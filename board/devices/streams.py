@@ -91,7 +91,7 @@ class TcpSource(_StreamSource):
         if not self.settings.listen:
             self._adopt(socket.create_connection(address, _CONNECT_S))
             return
-        self._descriptor = -1
+        self._descriptor, self.absence = -1, "no device has connected"
         if not self._listener:  # kept between connections, so that the device is never refused
             self._listener = socket.create_server(address, family=address_family(self.settings.host))
 
@@ -107,7 +107,7 @@ class TcpSource(_StreamSource):
             self._listener.close()
 
     def _adopt(self, connection: socket.socket) -> None:
-        self._descriptor = self._held.enter_context(connection).fileno()
+        self._descriptor, self.absence = self._held.enter_context(connection).fileno(), ""
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         for name, value in _KEEPALIVE.items():
             if hasattr(socket, name):

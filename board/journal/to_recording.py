@@ -1,136 +1,93 @@
-"""From a daemon's folder, or some of its files, to one recording."""
+"""From a run in a daemon's folder to one recording, or to its pieces."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, timezone
-from itertools import pairwise
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from sigedge.board.journal.layout import (
-    RAW_FOLDER,
-    SUFFIX,
-    DamagedHeaderError,
-    read_contents,
-)
+from sigedge.board.journal.runs import date_of
+from sigedge.board.journal.timeline import Timeline
 from sigedge.board.pipeline.blocks import Block, Flag
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.knots import times_at
 from sigedge.core.recording import Column, Origin, Recording
-from sigedge.io.formats import files_of
 from sigedge.io.limits import MAX_VALUES
-from sigedge.io.options import Options
-from sigedge.io.selection import apply_options
 
-_MEASURED_TASKS = ("", "calibrate", "compress")
-_MAX_GAP_VALUES = 50_000_000
-_IN_PARTS = "Read some of its files with a pattern, such as '*-20260131T*.sgr'."
-_NOTES = {
-    Flag.UNCHECKED: "The source had no counter or timestamps, so losses may have gone undetected.",
-    Flag.ESTIMATED: "The length of some gaps is an estimate, as after a restart or an unplugging.",
-    Flag.CLOCK_JUMP: "The host's clock was set while recording. The samples are spaced as they were taken.",
-}
+_PASSED_RAW = "passed_raw"
 
 
-def read_journal(path: Path, options: Options, measured: bool) -> Recording:
-    """If `measured`, the raw input that was kept beside the results, and never a model's results."""
-    has_raw = path.is_dir() and any((path / RAW_FOLDER).glob(f"*{SUFFIX}"))
-    blocks, notes = _read_blocks(path / RAW_FOLDER if measured and has_raw else path)
-    signal = blocks[0].signal
-    if measured and signal.task not in _MEASURED_TASKS:
+def read_pieces(timeline: Timeline, frames: int) -> Iterator[Recording]:
+    """Its recording, that many frames at a time. A piece has the notes that are known by then."""
+    if min(frames, timeline.frames) * timeline.signal.width > MAX_VALUES:
         raise SigedgeError(
-            "It holds a pipeline's results, not what the sensor measured. "
-            f"Record with keep_raw = true, and give the whole folder or files of its {RAW_FOLDER}/."
+            f"It has more than the limit of {MAX_VALUES:,} values. Read a part with --since and --until, "
+            "or all in pieces with `sigedge run` or sigedge.read_pieces."
         )
-    places = _places(blocks, notes)
-    frames = places[-1] + blocks[-1].frames
-    _check_size(frames * signal.width)
-    values = np.full((signal.width, frames) if signal.has_channels else (frames, signal.width), np.nan)
-    by_frame = signal.oriented(values)
-    passed_raw = np.zeros(frames, np.uint8)
-    for place, block in zip(places, blocks, strict=True):
+    blocks = timeline.blocks()
+    block = next(blocks, None)
+    for first in range(0, timeline.frames, frames):
+        piece = _Piece(timeline, range(first, min(first + frames, timeline.frames)))
+        while block and block.first < piece.places.stop:
+            piece.add(block.part(first, piece.places.stop))
+            if block.stop > piece.places.stop:
+                break
+            block = next(blocks, None)
+        yield piece.recording()
+
+
+class _Piece:
+    def __init__(self, timeline: Timeline, places: range) -> None:
+        self.places, self._timeline = places, timeline
+        signal, frames = timeline.signal, len(places)
+        self._values = np.full(
+            (signal.width, frames) if signal.has_channels else (frames, signal.width), np.nan
+        )
+        self._units = {name: unit for header in timeline.headers for name, unit in header.carried}
+        self._carried: dict[str, Array] = {name: np.full(frames, np.nan) for name in self._units}
+        if timeline.flags & Flag.RAW:
+            self._carried[_PASSED_RAW] = np.zeros(frames, np.uint8)
+
+    def add(self, block: Block) -> None:
+        rows = slice(block.first - self.places.start, block.stop - self.places.start)
+        self._timeline.signal.oriented(self._values)[rows] = block.array
         if block.flags & Flag.RAW:
-            passed_raw[place : place + block.frames] = 1
-        if block.signal.raw_fits or not block.flags & Flag.RAW:
-            by_frame[place : place + block.frames] = _values(block)
-    notes += [note for flag, note in _NOTES.items() if any(block.flags & flag for block in blocks)]
-    if passed_raw.any():
-        fate = "hold the raw input" if signal.raw_fits else "are gaps here"
-        notes.append(f"{passed_raw.sum():,} frames were not processed, and {fate}. passed_raw marks them.")
-    return apply_options(_recording(blocks, values, passed_raw, notes), options)
+            self._carried[_PASSED_RAW][rows] = 1
+        for column in block.carried:
+            held = self._carried[column.name]
+            if column.values.dtype.kind not in "iuf" and held.dtype != object:
+                held = self._carried[column.name] = np.where(np.isnan(held), "", held.astype(str)).astype(
+                    object
+                )
+            held[rows] = column.values.astype(str) if held.dtype == object else column.values
 
-
-def _read_blocks(path: Path) -> tuple[list[Block], list[str]]:
-    files = sorted(path.glob(f"*{SUFFIX}")) if path.is_dir() else files_of(path)
-    if not files:
-        raise SigedgeError("No such file. Check the name.")
-    blocks: list[Block] = []
-    notes, size = [], 0
-    for file in files:
-        try:
-            contents = read_contents(file)
-        except DamagedHeaderError:
-            if len(files) == 1:
-                raise
-            notes.append(f"{file.name} has a damaged header, and was left out.")
-            continue
-        if blocks and (contents.signal.layout, contents.signal.task) != (
-            blocks[0].signal.layout,
-            blocks[0].signal.task,
-        ):
-            raise SigedgeError(f"From {file.name} on, it holds another signal than before. {_IN_PARTS}")
-        if contents.unread_bytes:
-            notes.append(f"{file.name}: {contents.unread_bytes:,} cut or damaged bytes were left out.")
-        blocks += contents.blocks
-        size += sum(block.frames for block in contents.blocks) * contents.signal.width
-        _check_size(size)
-    if not blocks:
-        raise SigedgeError("It holds no whole block of samples. Copy it again.")
-    return blocks, notes
-
-
-def _check_size(values: int) -> None:
-    if values > MAX_VALUES:
-        raise SigedgeError(f"It has more than the limit of {MAX_VALUES:,} values. {_IN_PARTS}")
-
-
-def _places(blocks: list[Block], notes: list[str]) -> list[int]:
-    """Where each block starts in the recording."""
-    gaps = [block.first - before.stop for before, block in pairwise(blocks)]
-    if min(gaps, default=0) < 0:
-        raise SigedgeError("Its files overlap, so they come from different folders. Read them apart.")
-    signal = blocks[0].signal
-    if sum(gaps) * signal.width > _MAX_GAP_VALUES:
-        # By whole steps, so that a result and its raw input stay aligned.
-        step = 100_000 if signal.kind == "time" else 100
-        gaps = [gap and (gap - 1) % step + 1 for gap in gaps]
-        notes.append(f"Gaps of over {step:,} frames were shortened, so later times are off. {_IN_PARTS}")
-    places = [0]
-    for block, gap in zip(blocks, gaps, strict=False):
-        places.append(places[-1] + block.frames + gap)
-    return places
-
-
-def _values(block: Block) -> Array:
-    values = block.array
-    if values.shape != (block.frames, block.signal.width):
-        raise SigedgeError(
-            f"The block at frame {block.first:,} does not fit its file's header. Copy it again."
+    def recording(self) -> Recording:
+        timeline, places, signal = self._timeline, self.places, self._timeline.signal
+        notes, columns = timeline.notes.copy(), self._carried.items()
+        if _PASSED_RAW in self._carried and (passed := self._carried[_PASSED_RAW].sum()):
+            fate = "hold the raw input" if signal.raw_fits else "are gaps here"
+            notes.append(f"{passed:,} frames were not processed, and {fate}. {_PASSED_RAW} marks them.")
+        recording = replace(
+            Recording.of(signal, self._values),
+            made_by=", ".join(dict.fromkeys(header.signal.made_by for header in timeline.headers)),
+            source=Origin("daemon recording", notes=tuple(notes)),
+            **self._times(),
         )
-    return values
+        if not signal.has_channels:
+            return replace(recording, source=replace(recording.source, variables=self._carried))
+        pauses = [range(max(one.start, places.start), min(one.stop, places.stop)) for one in timeline.pauses]
+        inserted = [np.arange(one.start, one.stop) - places.start for one in pauses if one]
+        return replace(
+            recording,
+            extras=tuple(Column(name, values, self._units.get(name, "")) for name, values in columns),
+            source=replace(recording.source, inserted=np.concatenate(inserted) if inserted else None),
+        )
 
-
-def _recording(blocks: list[Block], values: Array, passed_raw: Array, notes: list[str]) -> Recording:
-    signal = blocks[0].signal
-    is_series, marked = signal.kind == "time", passed_raw.any()
-    return replace(
-        Recording.of(signal, values),
-        start=datetime.fromtimestamp(blocks[0].time_s, timezone.utc),
-        extras=(Column("passed_raw", passed_raw),) if marked and is_series else (),
-        made_by=", ".join(dict.fromkeys(block.signal.made_by for block in blocks)),
-        source=Origin(
-            "daemon recording",
-            variables={"passed_raw": passed_raw} if marked and not is_series else {},
-            notes=tuple(notes),
-        ),
-    )
+    def _times(self) -> dict[str, Any]:
+        knots, signal, places = self._timeline.knots, self._timeline.signal, self.places
+        if signal.kind == "table" or (self._timeline.is_even and signal.kind == "time"):
+            return {"start": date_of(knots[0, 1] + (places.start / signal.rate_hz if signal.rate_hz else 0))}
+        start = date_of(float(times_at(knots, places.start)))
+        since_start = knots - np.array([0, start.timestamp()])
+        return {"start": start, "elapsed_s": times_at(since_start, np.arange(places.start, places.stop))}

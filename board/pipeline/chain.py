@@ -33,15 +33,18 @@ class Chain:
         self._steps = [1]  # input frames for each frame that enters each stage, and then for each result
         for count, entry in enumerate(entries, 1):
             stage = self._make_stage(entry, reports_all)
+            self._steps.append(step := self._steps[-1] * stage.step_frames)
+            recounted = "/rows" if stage.signal.kind == "table" else f"/{step}" if step > 1 else ""
             is_alike = (stage.signal.layout, stage.signal.names) == (given.layout, given.names)
             self.signal = stage.signal = replace(
                 stage.signal,
                 task=task_of(entries[:count]),
                 made_by=", ".join(one.name for one in entries[:count] if one.model),
                 raw_fits=stage.signal.raw_fits and is_alike,
+                numbering=given.numbering and given.numbering + recounted,
+                is_dated=given.is_dated,
             )
             self.stages.append(stage)
-            self._steps.append(self._steps[-1] * stage.step_frames)
             self.packer = stage if isinstance(stage, PacketStage) else None
         self.step_frames = self._steps[-1]
 

@@ -1,8 +1,9 @@
 """`sigedge.Pipeline`: a list of stages, loaded and ready for any signal that fits them."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ import numpy as np
 from sigedge.board.pipeline.blocks import Block
 from sigedge.board.pipeline.chain import Chain, task_of
 from sigedge.board.pipeline.entries import load_entries
+from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.parts import joined, part
 from sigedge.core.progress import Progress, silent
 from sigedge.core.recording import Recording
 from sigedge.core.signal import Kind, Signal
@@ -56,39 +59,55 @@ class Pipeline:
 
         With `report`, it comes in a pair with sentences that say what the stages did.
         """
-        recording = consistent(recording, keeps_type=True)
-        recording = replace(recording, kind=self._kind_of(recording))
-        given, frames = recording.signal, recording.signal.oriented(recording.values)
-        chain = self.open(given, report)
+        recording = self._checked(recording)
+        chain = self.open(recording.signal, report)
         packer = chain.detach_packer()  # it takes the whole result at once, to make one archive
-        blocks, size = [], max(1, _BLOCK_VALUES // given.width)
-        start = Block(given, 0, 0, recording.start_s or 0.0, frames)
-        for first in range(0, len(frames), size):
-            piece = frames[first : first + size]
-            blocks += chain.push(Block(given, first, len(piece), start.time_of(first), piece))
-            progress((first + len(piece)) / len(frames), "")
-        parts = [np.empty((0, chain.signal.width), frames.dtype)]
-        parts += [block.array for block in (*blocks, *chain.flush())]
-        values = np.concatenate(
-            [chain.signal.oriented(part) for part in parts],
-            axis=int(chain.signal.has_channels),
-            dtype=None if packer else np.float64,
-        )
+        blocks = _pushed(chain, Block.of(recording, recording.signal, 0, recording.start_s or 0), progress)
+        values = _values(chain, [*blocks, *chain.flush()], None if packer else np.float64)
         result = recording.processed(chain.signal, values, chain.step_frames)
         found = packer.archive(result) if packer else result
         return (found, chain.findings().remarks) if report else found
 
-    def stream(self, blocks: Iterable[Block]) -> Iterator[Block]:
-        """The results for the blocks of one signal, such as `sigedge.acquire` gives, as they finish."""
-        chain = None
-        try:
-            for block in blocks:
-                chain = chain or self.open(block.signal)
-                yield from chain.push(block)
-        except SigedgeError:
-            yield from chain.flush() if chain else ()  # what was measured before a source failed
-            raise
-        yield from chain.flush() if chain else ()
+    def run_pieces(
+        self, pieces: Iterable[Recording], remarks: list[str] | None = None
+    ) -> Iterator[Recording]:
+        """`run` for a recording in pieces, with results in pieces. The remarks go into that list."""
+        if self.gives_packets:
+            raise SigedgeError("The codec gives no recording. Use run for an archive, or stream for packets.")
+        chain, waiting, first = None, list[Recording](), 0
+        for piece, following in pairwise(itertools.chain(pieces, [None])):
+            assert piece
+            waiting.append(piece := self._checked(piece))
+            if chain is None:
+                given, chain = piece.signal, self.open(piece.signal, remarks is not None)
+            blocks = _pushed(chain, Block.of(piece, given, first, piece.start_s or 0), silent)
+            values = _values(chain, blocks if following else blocks + chain.flush(), np.float64)
+            first += piece.frames
+            if chain.signal.kind == "table":
+                waiting.clear()
+                yield Recording.of(chain.signal, values)
+            elif values.size:  # the input that these results stand for lends them its times and columns
+                held, answered = joined(waiting), values.shape[piece.has_channels] * chain.step_frames
+                waiting = [part(held, answered, held.frames)] if answered < held.frames else []
+                yield part(held, 0, answered).processed(chain.signal, values, chain.step_frames)
+        if chain and remarks is not None:
+            remarks += chain.findings().remarks
+
+    def stream(self, blocks: Iterable[Block], remarks: list[str] | None = None) -> Iterator[Block]:
+        """The results for blocks such as `sigedge.acquire` gives, as they finish. `remarks` is as above."""
+        for _, alike in groupby(blocks, lambda block: block.signal):
+            chain = None
+            try:
+                for block in alike:
+                    chain = chain or self.open(block.signal, remarks is not None)
+                    yield from chain.push(block)
+            except SigedgeError:
+                yield from chain.flush() if chain else ()  # what was measured before a source failed
+                raise
+            assert chain
+            yield from chain.flush()
+            if remarks is not None:
+                remarks += chain.findings().remarks
 
     def open(self, given: Signal, reports_all: bool = False) -> Chain:
         """The stages made for `given`. Raises if one does not fit."""
@@ -104,7 +123,23 @@ class Pipeline:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _kind_of(self, recording: Recording) -> Kind:
+    def _checked(self, recording: Recording) -> Recording:
+        recording = consistent(recording, keeps_type=True)
         if recording.kind and recording.likely_kind in self.takes:
-            return recording.likely_kind
-        return recording.kind or next(iter(self.takes), "time")
+            return recording.as_kind(recording.likely_kind)
+        return recording.as_kind(recording.kind or next(iter(self.takes), "time"))
+
+
+def _pushed(chain: Chain, whole: Block, progress: Progress) -> list[Block]:
+    results, size = [], max(1, _BLOCK_VALUES // whole.signal.width)
+    for done in range(0, whole.frames, size):
+        results += chain.push(whole.part(whole.first + done, whole.first + done + size))
+        progress(min(1, (done + size) / whole.frames), "")
+    return results
+
+
+def _values(chain: Chain, results: list[Block], dtype: type | None) -> Array:
+    """[rows, samples]."""
+    parts = [block.array for block in results] or [np.empty((0, chain.signal.width))]
+    axis = int(chain.signal.has_channels)
+    return np.concatenate([chain.signal.oriented(one) for one in parts], axis, dtype=dtype)

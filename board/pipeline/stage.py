@@ -6,12 +6,14 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sigedge.board.pipeline.blocks import Block, Flag
+from sigedge.board.pipeline.blocks import Block, Flag, knots_across
 from sigedge.core.arrays import Array, without_infinities
+from sigedge.core.knots import knots_of, times_at
 from sigedge.core.recording import Recording
 from sigedge.core.signal import Signal
 from sigedge.core.streams import Stream
@@ -106,9 +108,20 @@ class Stage(ABC):
         return [self._block(len(frames), frames, arrived_s)] if len(frames) else []
 
     def _block(self, frames: int, data: Array | bytes, arrived_s: float) -> Block:
-        first, time_s = self._finished, self._held[0].time_of(self._finished + self.centre_frames)
-        flags = self._settle(first + frames * self.step_frames)
-        return Block(self.signal, first // self.step_frames, frames, time_s, data, flags, arrived_s)
+        first, stop = self._finished, self._finished + frames * self.step_frames
+        time_s = self._held[0].time_of(first + self.centre_frames)
+        knots = knots_across(
+            [self._held[0], *takewhile(lambda one: one.first < stop, islice(self._held, 1, None))]
+        )
+        block = Block(
+            self.signal, first // self.step_frames, frames, time_s, data, self._settle(stop), arrived_s
+        )
+        if knots is None:
+            return block
+        places = np.arange(first, stop, self.step_frames) + self.centre_frames
+        if places[0] < knots[0, 0]:  # it begins in a gap
+            knots = np.concatenate([[(places[0], time_s)], knots])
+        return block.timed(knots_of(times_at(knots, places)))
 
     def _settle(self, stop: int) -> Flag:
         """Marks the input before `stop` as finished, and returns the flags of that stretch."""

@@ -27,6 +27,7 @@ class FileSeparation:
     names: tuple[str, ...]  # of the mixtures
     rate_hz: float | None = None
     white: float | None = None  # the value that a PNG's white was taken for
+    notes: tuple[str, ...] = ()  # the reader's
 
 
 def separate_images(
@@ -80,4 +81,6 @@ def separate_recording(
     rows = found.sources.reshape(sources.width, -1)
     made_by = model.manifest.name
     write(target, replace(recording, values=rows, names=sources.names, units=sources.units, made_by=made_by))
-    return FileSeparation(recording.values, found, given.labels, recording.rate_hz)
+    return FileSeparation(
+        recording.values, found, given.labels, recording.rate_hz, notes=recording.source.notes
+    )

@@ -62,13 +62,15 @@ class Calibration(Record):
         return max(len(self.coil.gains), len(self.coil.responses)) if self.coil else 3
 
     def corrected(self, given: Signal) -> Signal:
-        """What it makes of `given`. Raises if that has another axis, or another order of channels."""
+        """What it makes of `given`, which gets its axis. Raises for another axis or order of channels."""
         if self.noise:
             self.noise.check_names(given.names)
         if self.spectrometer and self.spectrometer.axis and given.axis:
             axes = np.array(self.spectrometer.axis), np.array(given.axis)
             require_same_axis(*axes, "The calibration and the spectra")
-        corrected = replace(given, raw_fits=False)
+        corrected, part = replace(given, raw_fits=False), self.spectrometer
+        if part and part.axis and not given.axis and len(part.axis) == given.width:
+            corrected = replace(corrected, axis=part.axis, axis_unit=part.axis_unit or "")
         return replace(corrected, units=(self.unit,)).with_width(given.width) if self.unit else corrected
 
     def correct(self, values: ArrayLike, rate_hz: float | None = None) -> Array:

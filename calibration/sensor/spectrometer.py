@@ -29,6 +29,7 @@ _PROFILE_DRAWS = 64  # pixels are pooled until each variance rests on about this
 class SpectrometerCalibration(Record):
     points: int
     axis: tuple[float, ...] | None = None
+    axis_unit: str | None = None
     dark: Pixels | None = None
     reference: Pixels | None = None  # above the dark level
     quantity: Quantity | None = None
@@ -76,7 +77,7 @@ def calibrate_spectrometer(
     """From scans in the dark, scans of the blank, and repeated scans of one sample. Each may be left out."""
     if not (dark or reference or repeats):
         raise SigedgeError("Nothing to calibrate from. Give --dark, --reference or --repeats scans.")
-    everything, axis = stacked_scans([*dark, *reference, *repeats])
+    everything, axis = stacked_scans(recordings := [*dark, *reference, *repeats])
     require_bounded(everything)
     if saturation is None and reference:
         saturation = _clipping_level(stacked_scans(reference)[0])
@@ -84,6 +85,7 @@ def calibrate_spectrometer(
     calibration = SpectrometerCalibration(
         points=everything.shape[1],
         axis=None if axis is None else axis.tolist(),
+        axis_unit=next((one.axis_unit for one in recordings if one.axis_unit), None),
         dark=None if dark_scans is None else _pixels(dark_scans.mean(axis=0)),
         reference=None if light_scans is None else _pixels(_light(light_scans, dark_scans)),
         quantity=quantity if reference else None,

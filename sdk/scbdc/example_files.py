@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sigedge.board.inputs import is_journal, read_measured
+from sigedge.board.inputs import is_journal, read_measured_runs
 from sigedge.board.separate.images import files_in, read_images
 from sigedge.core.bundle import Contract
 from sigedge.core.recording import Recording
@@ -21,7 +21,8 @@ def read_kinds(
     ]
     recordings: list[Recording] = []
     for path in signals:
-        own = [read_measured(one, **reading) for one in ([path] if is_journal(path) else files_in(path))]
+        files = [path] if is_journal(path) else files_in(path)
+        own = [run for file in files for run in read_measured_runs(file, **reading)]
         kinds.append(Signals(path.resolve().stem, [row for one in own for row in one.values], window))
         recordings += own
     # Each window is standardised, so the unit does not matter.

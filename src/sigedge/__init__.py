@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from sigedge.board.codec.decoding import decompress
     from sigedge.board.daemon.client import subscribe
     from sigedge.board.devices.acquiring import acquire
-    from sigedge.board.inputs import read
+    from sigedge.board.inputs import read, read_pieces
     from sigedge.board.loading import load
     from sigedge.board.pipeline.pipeline import Pipeline
     from sigedge.core.errors import SigedgeError
@@ -26,6 +26,7 @@ __all__ = [
     "decompress",
     "load",
     "read",
+    "read_pieces",
     "subscribe",
     "write",
 ]
@@ -39,6 +40,7 @@ _MODULES = {
     "decompress": "board.codec.decoding",
     "load": "board.loading",
     "read": "board.inputs",
+    "read_pieces": "board.inputs",
     "subscribe": "board.daemon.client",
     "write": "io",
 }

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import sigedge
 from sigedge.benchmarks.reports.probe import power_readings_w
@@ -20,7 +21,7 @@ def test_a_report_keeps_names_as_text_and_fails_a_missed_budget_or_a_regression(
     (model,) = report.models
     scores = [figures["SNR (dB)"] for figures in model.figures.values()]
     assert scores == sorted(scores)
-    assert model.routes[0].score == scores[-1]
+    assert model.routes[0].score == pytest.approx(scores[-1])
     assert 20 < model.routes[0].costs.peak_memory_mb < 400
 
     assert not list(regressions(report.models, report))

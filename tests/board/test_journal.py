@@ -11,7 +11,7 @@ import pytest
 import sigedge
 from sigedge import SigedgeError
 from sigedge.board.inputs import read_measured, read_variables
-from sigedge.board.journal.layout import block_bytes, header_bytes
+from sigedge.board.journal.layout import Header, block_bytes, header_bytes
 from sigedge.board.pipeline.blocks import Block
 from sigedge.core.signal import Signal
 
@@ -41,9 +41,10 @@ def header(version=1, **changes):
 
 
 def block(first, flags=0):
-    """Two frames, each holding its number and that negated."""
+    """Two frames, each holding its number and that negated. Frame 4 is a day after 1970 began."""
+    time_s = 86400 + (first - 4) / 10
     data = struct.pack("<4d", first, -first, first + 1, -first - 1)
-    head = b"\x89BLK" + struct.pack("<QIIdI", first, 2, 2, 86400.0, flags) + b"<f8\0" + struct.pack("<I", 32)
+    head = b"\x89BLK" + struct.pack("<QIIdI", first, 2, 2, time_s, flags) + b"<f8\0" + struct.pack("<I", 32)
     return sealed(head) + sealed(data)
 
 
@@ -69,7 +70,24 @@ def test_files_are_one_recording_and_a_pattern_picks_some(folder):
 def test_the_writer_follows_the_documented_layout():
     signal = Signal("time", 2, 10.0, ("x", "y"), ("nT", "nT"), task="denoise", made_by="magnetic")
     written = Block(signal, 4, 2, 86400.0, np.array([[4.0, -4], [5, -5]]))
-    assert header_bytes(signal) + block_bytes(written) == header() + block(4)
+    added = {"numbering": "", "is_dated": False, "offset": 0, "carried": []}
+    assert header_bytes(Header(signal)) + block_bytes(written) == header(2, **added) + block(4)
+
+
+def test_companions_give_a_block_its_times_and_carried_columns(folder):
+    def companion(kind, data, width):
+        head = struct.pack("<QIIdI4sI", 4, 2, width, 86407.0, 0, kind, len(data))
+        return sealed(b"\x89BLK" + head) + sealed(data)
+
+    times = companion(b"tim", struct.pack("<4d", 0, 86400, 1, 86407), 2)
+    columns = companion(b"col", b'[[21.5,22],["ok","hot"]]', 2)
+    described = header(2, is_dated=True, carried=[["T", "C"], ["state", ""]])
+    recording = sigedge.read(folder(described + times + columns + block(4)))
+    assert recording.times_s.tolist() == [86400, 86407]
+    assert [(one.name, one.unit, one.values.tolist()) for one in recording.extras] == [
+        ("T", "C", [21.5, 22]),
+        ("state", "", ["ok", "hot"]),
+    ]
 
 
 def test_a_cut_or_a_flipped_byte_costs_only_its_block_and_is_noted(folder):
@@ -94,22 +112,22 @@ def test_raw_frames_stand_among_results_only_if_they_are_the_same_quantity(folde
     assert recording.extras[0].values.tolist() == [0, 0, 1, 1]
 
 
-def test_a_gap_of_years_is_shortened_with_a_note(folder):
-    recording = sigedge.read(folder(header() + block(0) + block(10**12 + 5)))
+def test_a_gap_of_years_is_shortened_and_every_frame_keeps_its_time(folder):
+    recording = sigedge.read(folder(header() + block(4) + block(10**9 + 9)))
     assert recording.values.shape == (2, 7)
+    assert recording.times_s[[0, 1, 5, 6]] - 86400 == pytest.approx([0, 0.1, 1e8 + 0.5, 1e8 + 0.6], abs=1e-5)
     assert "shortened" in recording.source.notes[0]
 
 
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ([header(version=2) + block(0)], "Upgrade"),
+        ([header(version=3) + block(0)], "Upgrade"),
         ([header()], "no whole block"),
         ([b"\x89SGR"], "header is damaged"),
         ([header(width="two") + block(0)], "header is damaged"),
         ([header(width=3, names=[], units=[]) + block(0)], "does not fit"),
         ([header(width=10**9, names=[], units=[]) + block(0)], "limit"),
-        ([header() + block(0), header(rate_hz=20) + block(2)], "another signal"),
         ([header() + block(0), header() + block(0)], "overlap"),
     ],
 )

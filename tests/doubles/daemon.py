@@ -3,17 +3,22 @@
 import json
 import os
 import re
+import select
 import shutil
 import socket
 import struct
 import subprocess
 import sys
+import threading
 import time
 import tty
 import zlib
 from contextlib import suppress
 
+import numpy as np
 import pytest
+
+import sigedge
 
 
 def until(condition, timeout_s=60):
@@ -57,6 +62,19 @@ def packets(frames, first=0):
         struct.pack("<H", number % 65536) + frame.tobytes() for number, frame in enumerate(frames, first)
     )
     return [b"\xa5\x5a" + body + struct.pack("<I", zlib.crc32(body)) for body in bodies]
+
+
+RAMP = np.arange(20_000, dtype="<i4")[:, None]
+COUNTED = {"channels": 1, "rate_hz": 1000, "binary": packet_format("int32")}
+
+
+def ramp(start, stop):
+    return b"".join(packets(RAMP[start:stop], start))
+
+
+def assert_ramp(folder, frames, missing=()):
+    expected = np.where(np.isin(np.arange(frames), missing), np.nan, np.arange(frames))
+    np.testing.assert_array_equal(sigedge.read(folder).values[0], expected)
 
 
 class Terminal:
@@ -139,3 +157,48 @@ class Mosquitto:
 
     def __exit__(self, *exception):
         self.stop()
+
+
+class Relay:
+    """A link to a port, which can be cut: what is on its way is lost, and new calls are turned away."""
+
+    def __init__(self, port):
+        self.is_cut, self._is_open, self._target = False, True, port
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self._peers = {}
+        self._thread = threading.Thread(target=self._run)
+
+    def _run(self):
+        while self._is_open:
+            ready = select.select([self._listener, *self._peers], [], [], 0.02)[0]
+            for one in ready:
+                self._accept() if one is self._listener else self._forward(one)
+        for one in [self._listener, *self._peers]:
+            one.close()
+
+    def _accept(self):
+        near = self._listener.accept()[0]
+        try:
+            far = socket.create_connection(("127.0.0.1", self._target))
+            self._peers |= {near: far, far: near}
+        except OSError:
+            near.close()
+
+    def _forward(self, one):
+        with suppress(OSError, KeyError):
+            if (data := one.recv(1 << 16)) and not self.is_cut:
+                return self._peers[one].sendall(data)
+        if other := self._peers.pop(one, None):
+            del self._peers[other]
+            one.close()
+            other.close()
+        return None
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception):
+        self._is_open = False
+        self._thread.join()

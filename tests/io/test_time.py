@@ -59,7 +59,7 @@ UNEVEN = {
     "Time is irregular": lambda rng: np.cumsum(rng.uniform(0.2, 1.8, 200)),
     "rate changes": lambda rng: np.r_[0:120, 120:280:2],
     "the rate changes": lambda rng: np.r_[0:100, 100:225:1.25],
-    "jumps": lambda rng: np.r_[0:100, 10**8 : 10**8 + 100],
+    "jumps": lambda rng: np.r_[0:199, 10**8],
 }
 
 

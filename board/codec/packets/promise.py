@@ -14,6 +14,14 @@ class Promise(NamedTuple):
     method: str = "auto"
     preview: bool = False
 
+    def __str__(self) -> str:
+        if self.preview:
+            return "none: a fixed-rate preview"
+        if self.snr_db is not None:
+            gate = f", also in samples {self.gate[0]} to {self.gate[1] - 1}" if self.gate else ""
+            return f"an SNR of {self.snr_db:g} dB in each packet{gate}"
+        return f"no error above {self.max_error:g}" if self.max_error else "lossless"
+
     @property
     def lossless(self) -> bool:
         return self.snr_db is None and not self.max_error and not self.preview

@@ -12,6 +12,10 @@ from sigedge.board.daemon.tally import COUNTS
 _GAUGES: dict[str, tuple[str, Callable[[dict[str, Any]], float | None]]] = {
     "healthy": ("1 while the pipeline has no problem", lambda one: not one["problems"]),
     "queue_bytes": ("Input that waits for the model", lambda one: one["queue_bytes"]),
+    "last_frame_age_seconds": ("Since the source's last frame", lambda one: one["last_frame_age_s"]),
+    "backlog_frames": ("Frames that wait on disk for the model", lambda one: one["backlog_frames"]),
+    "outbox_frames": ("Frames that wait for a broker", lambda one: one["outbox_frames"]),
+    "disk_full_in_seconds": ("Until only the reserve is left", lambda one: one["disk_full_in_s"]),
     "budget_seconds": ("The latency budget", lambda one: one["budget_ms"] and one["budget_ms"] / 1e3),
     "delay_seconds": ("The model's own delay", lambda one: one["delay_ms"] and one["delay_ms"] / 1e3),
 }

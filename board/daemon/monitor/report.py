@@ -1,5 +1,6 @@
 """The state of the daemon as JSON, from which the page, the metrics and `sigedge status` are made."""
 
+import time
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from sigedge.board.deployment.host import describe_host
 from sigedge.board.pipeline.stage import Findings
 
 STALLED_S = 30.0
+_SINK_FIGURES = ("disk_full_in_s", "outbox_frames")
 
 
 def daemon_report(
@@ -42,6 +44,11 @@ def _pipeline_report(pipeline: ServedPipeline) -> dict[str, Any]:
         problems.append("The latency is over its budget.")
     if pipeline.stalled_s > STALLED_S:
         problems.append("The source or the model is stuck.")
+    if pipeline.has_ended and not pipeline.failed:
+        problems.append("The pipeline has ended.")
+    figures = [sink.figures() for sink in pipeline.sinks if pipeline.is_running]
+    disks_s, outboxes = ([one[key] for one in figures if one.get(key) is not None] for key in _SINK_FIGURES)
+    last_frame_s = pipeline.acquisition.last_frame_s
     counts = latencies.counts.copy()
     octaves = range(0, len(LATENCY_EDGES_S), STEPS_AN_OCTAVE)
     return {
@@ -66,14 +73,20 @@ def _pipeline_report(pipeline: ServedPipeline) -> dict[str, Any]:
             "results_within_s": [(LATENCY_EDGES_S[step], sum(counts[: step + 1])) for step in octaves],
         },
         "queue_bytes": pipeline.queue.size_bytes,
+        "last_frame_age_s": None if last_frame_s is None else time.monotonic() - last_frame_s,
+        "backlog_frames": pipeline.backlog.waiting_frames if pipeline.backlog else 0,
+        "outbox_frames": max(outboxes, default=None),
+        "disk_full_in_s": min(disks_s, default=None),
         "counts": pipeline.tally.counts.copy(),
         "problems": problems,
+        "warnings": pipeline.tally.warnings(),
+        "outages": pipeline.tally.outages(),
     }
 
 
 def _findings(pipeline: ServedPipeline) -> dict[str, Any]:
     chain, remarks = pipeline.processor.chain, []
-    if pipeline.tally.counts["received_frames"] and not pipeline.acquisition.continuity.sees_losses:
+    if pipeline.acquisition.is_unchecked:
         remarks.append("The source has no usable counter or timestamps, so losses may go undetected.")
     if pipeline.acquisition.wrong_rate:
         remarks.append(pipeline.acquisition.wrong_rate)
@@ -81,7 +94,7 @@ def _findings(pipeline: ServedPipeline) -> dict[str, Any]:
         if model.fallback:
             remarks.append(f"The model has fallen back to {model.runs_on}. {model.fallback}")
     found = chain.findings() if chain else Findings()
-    return {"remarks": [*remarks, *found.remarks], "denoising": None, **found.figures}
+    return {"remarks": [*remarks, *found.remarks], "denoising": None, "compression": None, **found.figures}
 
 
 def _ms(seconds: float | None) -> float | None:

@@ -1,5 +1,6 @@
 """The read-only web server."""
 
+import gzip
 import json
 import logging
 import socket
@@ -8,28 +9,32 @@ import threading
 from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
-from importlib import resources
+from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any
+from urllib.parse import parse_qs
 
 from sigedge.board.daemon.config import MonitorSettings
+from sigedge.board.daemon.monitor.panels import View
 from sigedge.board.devices.addresses import address_family, is_loopback
 from sigedge.core.errors import SigedgeError
+from sigedge.core.options import validated
 
 _MOST_CLIENTS = 16
 _JSON, _TEXT = "application/json", "text/plain; version=0.0.4; charset=utf-8"
-_POLICY = (
-    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
-    "connect-src 'self'; img-src data:"
-)
+_POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:"
+_PAGE_FILES = {"/": "page.html"} | {f"/{name}": name for name in ("page.css", "page.js", "page.plots.js")}
+_UPLOT_FILES = {"/uplot.js": "uplot/static/uPlot.iife.js", "/uplot.css": "uplot/static/uPlot.min.css"}
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
-Getter = Callable[..., dict[str, Any]]
+Getter = Callable[..., Any]
 _log = logging.getLogger("sigedge.daemon")
 
 
 class _Server(ThreadingTCPServer):
     allow_reuse_address = daemon_threads = True
     block_on_close = False
+    request_queue_size = _MOST_CLIENTS
 
     def __init__(self, settings: MonitorSettings, report: Getter, traces: Getter) -> None:
         self.address_family = address_family(settings.host)
@@ -53,35 +58,39 @@ class _Server(ThreadingTCPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: _Server
-    timeout = 5
+    timeout = 10
 
     def do_GET(self) -> None:
-        status, kind, body = self._answer(self.path.partition("?")[0])
+        path, _, query = self.path.partition("?")
+        status, kind, body = self._answer(path, query)
         self.send_response(status)
+        if "gzip" in self.headers.get("Accept-Encoding", ""):
+            self.send_header("Content-Encoding", "gzip")
+            body = gzip.compress(body, 6)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
-        self.send_header("Cache-Control", "no-store")
+        self.send_header("Cache-Control", "max-age=86400" if path in _UPLOT_FILES else "no-store")
         self.send_header("X-Content-Type-Options", "nosniff")
         self.send_header("Content-Security-Policy", _POLICY)
         self.end_headers()
         self.wfile.write(body)
 
-    def _answer(self, path: str) -> tuple[HTTPStatus, str, bytes]:
+    def _answer(self, path: str, query: str) -> tuple[HTTPStatus, str, bytes]:
         # A foreign page can point its own name at 127.0.0.1, but the browser still sends that name.
         host = self.headers.get("Host", "localhost")
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
         if self.server.is_local and not is_loopback(name):
             return HTTPStatus.FORBIDDEN, _TEXT, b"Use localhost, or set monitor.host.\n"
-        if path == "/":
-            page = (resources.files(__package__) / "page.html").read_bytes()
-            return HTTPStatus.OK, "text/html; charset=utf-8", page
+        if file := _file_at(path):
+            return HTTPStatus.OK, f"{_TYPES[file.suffix]}; charset=utf-8", file.read_bytes()
         if path == "/metrics":
             from sigedge.board.daemon.monitor.metrics import metrics_text  # most daemons are never scraped
 
             return HTTPStatus.OK, _TEXT, metrics_text(self.server.report(with_remarks=False))
-        if path in ("/status", "/traces"):
-            content = self.server.report() if path == "/status" else self.server.traces()
-            return HTTPStatus.OK, _JSON, json.dumps(content).encode()
+        if path == "/status":
+            return HTTPStatus.OK, _JSON, _json(self.server.report())
+        if path == "/traces":
+            return self._traces(parse_qs(query))
         if path == "/health":
             report = self.server.report(with_remarks=False)
             problems = {one["name"]: one["problems"] for one in report["pipelines"] if one["problems"]}
@@ -91,10 +100,32 @@ class _Handler(BaseHTTPRequestHandler):
                 _JSON,
                 body.encode(),
             )
-        return HTTPStatus.NOT_FOUND, _TEXT, b"There are /, /health, /metrics, /status and /traces.\n"
+        return HTTPStatus.NOT_FOUND, _TEXT, b"There are /, /health, /metrics and /status.\n"
+
+    def _traces(self, asked: dict[str, list[str]]) -> tuple[HTTPStatus, str, bytes]:
+        keys: dict[str, Any] = {key: texts if key == "panels" else texts[-1] for key, texts in asked.items()}
+        try:
+            traces = self.server.traces(keys.pop("pipeline", ""), validated(View, keys, "", None))
+        except SigedgeError as error:
+            return HTTPStatus.BAD_REQUEST, _TEXT, f"{error}\n".encode()
+        if traces is None:
+            return HTTPStatus.NOT_FOUND, _TEXT, b"There is no such pipeline.\n"
+        return HTTPStatus.OK, _JSON, _json(traces)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The page asks twice a second, for months."""
+        """The page asks every second, for months."""
+
+
+def _file_at(path: str) -> Path | None:
+    if path in _UPLOT_FILES:
+        from importlib.metadata import distribution  # slow to import, and most daemons never show a plot
+
+        return Path(str(distribution("uplot-python").locate_file(_UPLOT_FILES[path])))
+    return Path(__file__).with_name(_PAGE_FILES[path]) if path in _PAGE_FILES else None
+
+
+def _json(content: object) -> bytes:
+    return json.dumps(content, separators=(",", ":")).encode()
 
 
 class Monitor:

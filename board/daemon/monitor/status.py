@@ -1,6 +1,7 @@
 """Asking a daemon for its report, and putting a report into words. This imports nothing heavy."""
 
 import json
+import time
 from http.client import HTTPConnection, HTTPException
 from typing import Any
 
@@ -51,6 +52,7 @@ def progress_table(report: Report) -> TextTable:
         (
             one["name"],
             one["state"],
+            _shown(one.get("last_frame_age_s")),
             *(f"{one['counts'][f'{name}_frames']:,}" for name in counts),
             *(_shown(one["latency"][name]) for name in ("p50_ms", "p99_ms", "max_ms")),
             _shown(one["budget_ms"]),
@@ -58,17 +60,30 @@ def progress_table(report: Report) -> TextTable:
         for one in report["pipelines"]
     ]
     named = (name.replace("_", " ") for name in counts)
-    return ("pipeline", "state", *named, "p50 ms", "p99 ms", "max ms", "budget ms"), rows
+    return ("pipeline", "state", "last frame, s ago", *named, "p50 ms", "p99 ms", "max ms", "budget ms"), rows
 
 
 def remarks(report: Report) -> list[str]:
     readings = [f"{name} {value:.1f} °C" for name, value in report["temperatures_c"].items()]
     readings += [f"{name} {value:.2f} W" for name, value in report["powers_w"].items()]
-    lines = [
-        f"{one['name']}: {text}" for one in report["pipelines"] for text in one["problems"] + one["remarks"]
-    ]
+    lines = [f"{one['name']}: {text}" for one in report["pipelines"] for text in _sentences(one)]
     return [", ".join(readings), *lines] if readings else lines
 
 
-def _shown(milliseconds: float | None) -> str:
-    return "-" if milliseconds is None else f"{milliseconds:.1f}"
+def _sentences(pipeline: Report) -> list[str]:
+    sentences = [*pipeline["problems"], *pipeline.get("warnings", ()), *pipeline["remarks"]]
+    if (compression := pipeline.get("compression")) and compression["ratio"]:
+        sentences.append(
+            f"It compresses {compression['ratio']:.2f} times, with the promise: {compression['promise']}."
+        )
+    for outage in pipeline.get("outages", ()):
+        if outage["end_s"]:
+            began = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(outage["start_s"]))
+            sentences.append(
+                f"From {began} UTC, for {outage['end_s'] - outage['start_s']:,.1f} s: {outage['cause']}"
+            )
+    return sentences
+
+
+def _shown(number: float | None) -> str:
+    return "-" if number is None else f"{number:.1f}"

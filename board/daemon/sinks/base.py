@@ -4,7 +4,9 @@ import threading
 import time
 import uuid
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from sigedge.board.daemon.messages import encode
@@ -13,15 +15,26 @@ from sigedge.board.pipeline.blocks import Block, Flag
 from sigedge.core.records import Record
 from sigedge.core.signal import Signal
 
-_PREAMBLE_EVERY_S = 2.0
+_DESCRIBE_EVERY_S = 2.0
 
 
 class Context(NamedTuple):
     tally: Tally
     live: bool  # if so, `send` must never wait
+    timed: bool  # whether frames come at the pace of a sensor
+    resumes: bool  # if so, what cannot be stored is tried again until `stopping`, and then left to a restart
+    stopping: threading.Event
     task: str
     keeps_numbers: bool  # whether each frame of results has the number of its input frame
-    retries_until: threading.Event | None  # with it, what cannot be stored is tried again until it is set
+    state_folder: Path
+    place: int = 1  # among the pipeline's sinks of its type
+
+
+class Store:
+    """What keeps blocks past a kill. Once `stored` reaches an earlier `accepted`, all up to then are safe."""
+
+    accepted = stored = 0
+    waits_for_room = False  # whether it is trying to store something again, or was stopped while it did
 
 
 class Sink(ABC):
@@ -36,11 +49,11 @@ class Sink(ABC):
 
     def __init__(self, settings: Any, context: Context) -> None:
         self.settings, self.context = settings, context
+        self.stores: Sequence[Store] = ()
 
-    @property
-    def waits_for_room(self) -> bool:
-        """Whether it is trying to store something again, or has been stopped while it was."""
-        return False
+    def figures(self) -> dict[str, Any]:
+        """For the status. Any thread may ask, and it warns of what it foresees."""
+        return {}
 
     @abstractmethod
     def open(self) -> None: ...
@@ -65,22 +78,24 @@ class Publisher(Sink):
         super().__init__(settings, context)
         self._run, self._sequence = uuid.uuid4().hex[:12], 0
         self._input = Signal()
-        self._preamble, self._preamble_sent_s = b"", 0.0
+        self._described: Signal | None = None
+        self._described_s = 0.0
 
     def send_input(self, block: Block) -> None:
         self._input = block.signal
 
-    def repeat_preamble(self) -> None:
-        self._preamble = b""
+    def describe_again(self) -> None:
+        self._described = None
 
     def message(self, block: Block) -> bytes:
         if block.flags & Flag.RAW:
             block = replace(block, signal=self._input)
-        preamble, now_s = block.signal.preamble, time.monotonic()
-        # The GAN's decoder is repeated now and then, for subscribers that join late.
-        if preamble and (preamble != self._preamble or now_s - self._preamble_sent_s > _PREAMBLE_EVERY_S):
-            self._preamble, self._preamble_sent_s = preamble, now_s
-        else:
-            preamble = b""
+        # The axis and the GAN's decoder are repeated now and then, for subscribers that join late.
+        now_s = time.monotonic()
+        if (
+            is_described := block.signal is not self._described
+            or now_s - self._described_s > _DESCRIBE_EVERY_S
+        ):
+            self._described, self._described_s = block.signal, now_s
         self._sequence += 1
-        return encode(block, self.context.tally.name, self._run, self._sequence - 1, preamble)
+        return encode(block, self.context.tally.name, self._run, self._sequence - 1, is_described)

@@ -1,28 +1,27 @@
 """Recording into a folder of rotating files, with the raw input beside the results."""
 
-import fcntl
 import os
+import threading
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from sigedge.board.daemon.disk import nearest_existing
 from sigedge.board.daemon.sinks.base import Context, Sink
-from sigedge.board.daemon.sinks.rotation import RotatingWriter, Rotation
+from sigedge.board.daemon.sinks.folder import Folder, Rotation
+from sigedge.board.daemon.sinks.rotation import RotatingWriter
 from sigedge.board.devices.addresses import ConfiguredPath
-from sigedge.board.journal.layout import (
-    RAW_FOLDER,
-    DamagedHeaderError,
-    numbered_files,
-    read_contents,
-)
-from sigedge.board.pipeline.blocks import Block, Flag
+from sigedge.board.journal.layout import RAW_FOLDER
+from sigedge.board.journal.runs import last_file
+from sigedge.board.pipeline.blocks import Block, End, Flag, unrepeated
 from sigedge.core.errors import SigedgeError
 
 _LONGEST_PAUSE_FRAMES = 1 << 48
 
 
 class FileSink(Sink):
+    """In its files frame numbers rise from one start to the next, by an offset for each numbering."""
+
     class Settings(Sink.Settings, Rotation):
         directory: ConfiguredPath
         keep_raw: bool | None = None  # by default, unless the pipeline compresses
@@ -32,68 +31,94 @@ class FileSink(Sink):
 
     def __init__(self, settings: Any, context: Context) -> None:
         super().__init__(settings, context)
-        folder = settings.directory
-        existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-        if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
-            raise SigedgeError(f"Cannot write into the directory {folder}. Check its name and rights.")
+        path = settings.directory
+        if not (existing := nearest_existing(path)).is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+            raise SigedgeError(f"Cannot write into the directory {path}. Check its name and rights.")
         keeps_raw = context.task != "compress" if settings.keep_raw is None else settings.keep_raw
-        self._results = RotatingWriter(folder, settings, context)
-        self._raw = (
-            RotatingWriter(folder / RAW_FOLDER, settings, context) if keeps_raw and context.task else None
-        )
-        self._writers = [writer for writer in (self._results, self._raw) if writer]
-        self._ends: dict[RotatingWriter, Block | None] = {}  # the last block of the run before
-
-    @property
-    def waits_for_room(self) -> bool:
-        return any(writer.waits_for_room for writer in self._writers)
+        paths = [path, path / RAW_FOLDER] if keeps_raw and context.task else [path]
+        self._folder, self._offsets = Folder(path, settings, len(paths), context.tally), dict[str, int]()
+        self._writers = [RotatingWriter(one, self._folder, self._offsets, context) for one in paths]
+        self.stores = self._writers
+        self._ends: dict[RotatingWriter, End] = {}  # by the numbers in the files
+        self._numberings: dict[RotatingWriter, str] = {}
+        self._known: dict[RotatingWriter, End | None] = {}  # of that numbering, what an earlier start stored
+        self._pauses: dict[str, Flag] = {}  # the flags of each numbering's first block
+        self._lock = threading.Lock()
 
     def open(self) -> None:
-        folder = self.settings.directory
+        path = self.settings.directory
         try:
+            self._folder.open(self.context.timed)
             for writer in self._writers:
-                writer.folder.mkdir(parents=True, exist_ok=True)
-            self._lock = os.open(folder, os.O_RDONLY)
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            self._ends = {writer: _last_block(writer.folder) for writer in self._writers}
-            for writer in self._writers:
+                if file := last_file(writer.path):
+                    self._ends[writer] = file.end
                 writer.start()
         except BlockingIOError:
-            raise SigedgeError(f"Another daemon writes into {folder}. Stop it, or pick another.") from None
+            raise SigedgeError(f"Another daemon writes into {path}. Stop it, or pick another.") from None
         except OSError as error:
-            raise SigedgeError(f"Cannot write into {folder}: {error.strerror}. Check it.") from error
+            raise SigedgeError(f"Cannot write into {path}: {error.strerror}. Check it.") from error
 
     def send_input(self, block: Block) -> None:
-        self._continue(self._writers if self.context.keeps_numbers else self._writers[1:], block)
-        if self._raw:
-            self._raw.put(block)
+        for raw in self._writers[1:]:
+            self._put(raw, block)
 
     def send(self, block: Block) -> None:
-        self._continue([self._results], block)
-        self._results.put(block)
+        self._put(self._writers[0], block)
+
+    def figures(self) -> dict[str, Any]:
+        with suppress(OSError):  # a write reports what is wrong with the disk
+            return {"disk_full_in_s": self._folder.full_in_s()}
+        return {}
 
     def close(self) -> None:
         for writer in self._writers:
             writer.close()
-        os.close(self._lock)
+        self._folder.close()
 
-    def _continue(self, writers: list[RotatingWriter], block: Block) -> None:
-        """At a run's first block, number it on from the files of the run before, alike in all `writers`."""
-        ends = [self._ends.pop(writer, None) for writer in writers]
-        if not (earlier := max(filter(None, ends), key=lambda end: end.stop, default=None)):
-            return
+    def _put(self, writer: RotatingWriter, block: Block) -> None:
+        numbering = block.signal.numbering
+        if self._numberings.get(writer) != numbering:
+            with self._lock:
+                block = self._begin(writer, block)
+        new = unrepeated(block, self._known[writer]) if block.flags & Flag.REPEATED else block
+        if new:
+            self._ends[writer] = max(
+                End(new.stop + self._offsets[numbering], new.time_of(new.stop - 1)),
+                self._ends.get(writer, End(0, 0)),
+            )
+            writer.put(new)
+
+    def _begin(self, writer: RotatingWriter, block: Block) -> Block:
+        """A writer's first block of a numbering, with the flags of the pause before it."""
+        numbering, is_table = block.signal.numbering, block.signal.kind == "table"
+        self._numberings[writer], self._known[writer] = numbering, None
+        # A result has the number of its input in the other folder, where the chain keeps numbers.
+        alike = self._writers if self.context.keeps_numbers else [writer]
+        for one in alike if block.flags & Flag.REPEATED else ():
+            with suppress(OSError):
+                if file := last_file(one.path, numbering):
+                    if one is writer:
+                        self._known[one] = file.end._replace(stop=file.end.stop - file.header.offset)
+                    if not is_table:  # whose rows count from 0 at each start
+                        self._offsets[numbering] = file.header.offset
+        if numbering not in self._offsets:
+            end = max((self._ends[one] for one in alike if one in self._ends), default=None)
+            frames, self._pauses[numbering] = self._pause(end, block) if end else (0, Flag.NONE)
+            self._offsets[numbering] = end.stop + frames - block.first if end else 0
+        return replace(block, flags=block.flags | self._pauses.get(numbering, Flag.NONE))
+
+    def _pause(self, end: End, block: Block) -> tuple[int, Flag]:
+        """The frames that are missing between the end of what is stored and `block`."""
         signal = block.signal
-        frames = int(signal.kind == "time")  # two runs are never one unbroken series
+        is_series, by_time = (
+            signal.kind == "time",
+            round((block.time_s - end.time_s) * (signal.rate_hz or 0)) - 1,
+        )
+        if signal.rate_hz and signal.is_dated and is_series:
+            return (
+                min(by_time, _LONGEST_PAUSE_FRAMES) if by_time >= 0 else 1
+            ), Flag.GAP if by_time else Flag.NONE
+        frames = int(is_series)  # two starts never make one unbroken series
         if signal.rate_hz and self.context.live:
-            pause_s = block.time_of(0) - earlier.time_of(earlier.stop)
-            frames = min(max(1, round(pause_s * signal.rate_hz)), _LONGEST_PAUSE_FRAMES)
-        for writer in writers:
-            writer.continue_after(earlier.stop + frames, Flag.GAP | Flag.ESTIMATED if frames else Flag.NONE)
-
-
-def _last_block(folder: Path) -> Block | None:
-    for _, path in reversed(numbered_files(folder)):
-        with suppress(DamagedHeaderError):
-            if blocks := read_contents(path).blocks:
-                return replace(blocks[-1], data=b"")
-    return None
+            frames = min(max(1, by_time), _LONGEST_PAUSE_FRAMES)
+        return frames, Flag.GAP | Flag.ESTIMATED if frames else Flag.NONE

@@ -39,7 +39,7 @@ class ZmqSink(Publisher):
     def send(self, block: Block) -> None:
         while self._socket.poll(0):  # each subscriber's coming and going waits as a message
             self._socket.recv()
-            self.repeat_preamble()
+            self.describe_again()
         self._socket.send_multipart([self.context.tally.name.encode(), self.message(block)])
 
     def close(self) -> None:

@@ -32,6 +32,9 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "--raw-channels",
         {"type": click.IntRange(1), "metavar": "N", "help": "Interleaved in raw binary."},
     ),
+    "since": ("--since", {"metavar": "TIME", "help": "Read from then on, such as 2026-01-31T12:00 (UTC)."}),
+    "until": ("--until", {"metavar": "TIME", "help": "Read up to then."}),
+    "run": ("--run", {"type": click.IntRange(1), "metavar": "N", "help": "That run of a daemon's folder."}),
 }
 
 
@@ -50,14 +53,19 @@ def reading_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return gather
 
 
-def read_data(paths: Iterable[str | Path], reading: dict[str, Any]) -> list["Recording"]:
-    """The measured input in each path. What the reader assumed goes to standard error."""
-    from sigedge.board.inputs import read_measured
+def read_data(
+    paths: Iterable[str | Path], reading: dict[str, Any], one_run: bool = False
+) -> list["Recording"]:
+    """The measured input in each path, and each run of it. What the reader assumed goes to standard error."""
+    from sigedge.board.inputs import read_measured, read_measured_runs
 
     recordings = []
     for path in paths:
-        recordings.append(read_measured(path, **reading))
-        for note in recordings[-1].source.notes:
+        runs = [read_measured(path, **reading)] if one_run else read_measured_runs(path, **reading)
+        recordings += runs
+        if len(runs) > 1:
+            click.echo(f"{path}: All of its {len(runs)} runs are used. --run N picks one.", err=True)
+        for note in dict.fromkeys(note for run in runs for note in run.source.notes):
             click.echo(f"{path}: {note}", err=True)
     return recordings
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import warnings
 from typing import Any
 
 import click
@@ -9,11 +10,12 @@ import click
 from sigedge.cli import commands
 from sigedge.cli.discovery import add_commands
 from sigedge.cli.numbers import refuse_wild_numbers
-from sigedge.core.errors import SigedgeError
+from sigedge.core.errors import OtherRunsWarning, SigedgeError
 
 
 class _Sigedge(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        warnings.simplefilter("ignore", OtherRunsWarning)  # commands print a recording's notes
         try:
             return super().invoke(ctx)
         except SigedgeError as error:

@@ -8,6 +8,10 @@ class SigedgeError(Exception):
     """Base of every error that a user can cause. Its message names the cause and the remedy."""
 
 
+class OtherRunsWarning(UserWarning):
+    """A daemon's folder holds more than the recording that was read. The recording's notes say so too."""
+
+
 @contextmanager
 def blaming(where: str) -> Iterator[None]:
     """Puts a place, such as a key of the configuration, before the message of an error."""

@@ -52,6 +52,8 @@ class Recording:
     extras: tuple[Column, ...] = ()  # columns that are carried along unprocessed
     made_by: str = ""  # the model that made the values
     source: Origin = field(default_factory=Origin)
+    # float64 [frames]: seconds after `start` of each sample, spectrum or scan, where no rate gives them.
+    elapsed_s: Array | None = None
 
     def __post_init__(self) -> None:
         if self.kind is None and (self.axis is not None or self.rate_hz is not None):
@@ -81,6 +83,31 @@ class Recording:
         return Signal(kind, samples, None, (), tuple(dict.fromkeys(self.units)), axis, self.axis_unit)
 
     @property
+    def has_channels(self) -> bool:
+        """Whether its rows are channels or columns. Otherwise each row is a frame."""
+        return self.kind not in ("spectrum", "scans")
+
+    @property
+    def frames(self) -> int:
+        return np.atleast_2d(self.values).shape[self.has_channels]
+
+    @property
+    def times_s(self) -> Array | None:
+        """The time of each frame, in seconds since 1970, or from 0 if there is no `start`."""
+        if self.kind == "table":
+            return self.values[0]
+        if self.elapsed_s is not None:
+            return (self.start_s or 0) + self.elapsed_s
+        if self.has_channels and self.rate_hz:
+            return (self.start_s or 0) + np.arange(self.frames) / self.rate_hz
+        return None
+
+    def as_kind(self, kind: Kind) -> "Recording":
+        """The same values as another kind, without the times if other values now make up a frame."""
+        other = replace(self, kind=kind)
+        return other if other.has_channels == self.has_channels else replace(other, elapsed_s=None)
+
+    @property
     def likely_kind(self) -> Kind:
         """Its kind, where files cannot tell an ultrasound probe's scans from channels."""
         kind = self.kind or "time"
@@ -104,6 +131,13 @@ class Recording:
         if signal.kind == "table" or signal.kind != self.kind:
             return result
         result = replace(result, start=self.start, made_by=signal.made_by or self.made_by)
+        if (elapsed_s := self.elapsed_s) is not None:
+            firsts = np.arange(0, len(elapsed_s), step)
+            if self.has_channels:
+                elapsed_s = elapsed_s[firsts]
+            else:  # a mean of spectra stands in the middle of its group
+                elapsed_s = np.add.reduceat(elapsed_s, firsts) / np.diff(firsts, append=len(elapsed_s))
+            result = replace(result, elapsed_s=elapsed_s)
         if values.shape != self.values.shape:
             source = replace(source, variables={})  # nothing says how they line up with the samples
         if signal.kind == "time":

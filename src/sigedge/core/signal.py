@@ -3,8 +3,11 @@
 A frame is one sample of every channel of a time series, one whole spectrum or scan, or one row of a table.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
+
+import numpy as np
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
@@ -13,6 +16,8 @@ from sigedge.core.rates import rates_differ
 Kind = Literal["time", "spectrum", "scans", "table"]
 
 KIND_NAMES = {"time": "a time series", "spectrum": "spectra", "scans": "scans", "table": "a table"}
+# Rates that are worked out from the times of each file differ a little, and so do rounded axes.
+_RATE_TOLERANCE, _AXIS_TOLERANCE = 1e-3, 1e-5
 _PART_NAMES = {"time": "channel", "spectrum": "point", "scans": "sample", "table": "column"}
 
 
@@ -31,6 +36,9 @@ class Signal:
     made_by: str = ""  # the models that did it
     raw_fits: bool = True  # whether the input is the same quantity as these results
     preamble: bytes = b""  # the codec records that its packets need
+    # Names the count that the frame numbers belong to. Frames of one numbering and number are the same.
+    numbering: str = ""
+    is_dated: bool = False  # whether the source stated the frames' times; else they are those of arrival
 
     def __str__(self) -> str:
         size = f" of {self.width:,} {_PART_NAMES[self.kind]}{'s' * (self.width > 1)}" if self.width else ""
@@ -52,6 +60,23 @@ class Signal:
     def layout(self) -> tuple[object, ...]:
         """What must be equal for the frames of two signals to stand in one recording."""
         return self.kind, self.width, self.rate_hz, self.units, self.axis
+
+    def places_in(self, other: "Signal") -> list[int] | None:
+        """Where each value of its frames stands in those of `other`, if that measures the same."""
+        is_alike = (
+            (self.kind, self.width, len(self.axis)) == (other.kind, other.width, len(other.axis))
+            and math.isclose(self.rate_hz or 0, other.rate_hz or 0, rel_tol=_RATE_TOLERANCE)
+            and sorted(self.names) == sorted(other.names)
+            and (self.axis == other.axis or np.allclose(self.axis, other.axis, rtol=_AXIS_TOLERANCE, atol=0))
+        )
+        if not is_alike:
+            return None
+        places = list(range(self.width))
+        if self.names != other.names:
+            place_of = {name: place for place, name in enumerate(other.names)}
+            places = [place_of[name] for name in self.names]
+        units = tuple(other.units[at] for at in places) if self.names and other.units else other.units
+        return places if units == self.units and len(set(places)) == self.width else None
 
     def oriented(self, values: Array) -> Array:
         """Turns [frames, width] into the [rows, samples] of the API, or those back into [frames, width]."""

@@ -1,8 +1,11 @@
 """A recording in words."""
 
+from datetime import timedelta
+
 import numpy as np
 
 from sigedge.core.recording import Recording
+from sigedge.io.table.stamps import is_datable
 
 _ROWS_LISTED = 16
 _KINDS = {"time": "time series", None: "not stated (set it with --kind or --rate)"}
@@ -18,6 +21,7 @@ def describe(recording: Recording) -> list[tuple[str, str]]:
         ("size", f"{rows:,} x {samples:,} (rows x samples)"),
         ("rate", _rate(recording)),
         ("start", recording.start.isoformat(sep=" ") if recording.start else ""),
+        ("end", _end(recording)),
         ("time from", ", ".join(timing)),
         ("axis", _axis(recording)),
         *((f"row {row + 1}", _row(recording, row)) for row in range(min(rows, _ROWS_LISTED))),
@@ -33,6 +37,13 @@ def _rate(recording: Recording) -> str:
     if recording.rate_hz is None:
         return "not stated (set it with --rate)" if recording.kind == "time" else ""
     return f"{recording.rate_hz:.9g} Hz, for {recording.values.shape[1] / recording.rate_hz:.6g} s"
+
+
+def _end(recording: Recording) -> str:
+    """Where the start and the rate do not tell it."""
+    if recording.elapsed_s is None or not is_datable(recording) or not recording.start:
+        return ""
+    return (recording.start + timedelta(seconds=float(recording.elapsed_s[-1]))).isoformat(sep=" ")
 
 
 def _axis(recording: Recording) -> str:

@@ -11,6 +11,7 @@ from sigedge.core.arrays import real_array
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording import Recording
 from sigedge.core.storage import PathLike, whole_file
+from sigedge.io.dated_names import dated_by_names
 from sigedge.io.formats import format_to_read, format_to_write
 from sigedge.io.named.layout import variables_of
 from sigedge.io.named.to_recording import find_samples, recording_of_variables, stored_rows
@@ -49,6 +50,7 @@ def read_file(path: Path, options: Options) -> Recording:
         else:
             assert isinstance(module, ArrayLoader)
             recording = recording_of_variables(module.load(path, options), options)
+    recording = dated_by_names(recording)
     return replace(recording, source=replace(recording.source, format=recording.source.format or entry.name))
 
 
@@ -128,6 +130,10 @@ def consistent(recording: Recording, keeps_type: bool = False) -> Recording:
     counts = [("names", len(recording.names) or rows, rows), ("units", len(recording.units) or rows, rows)]
     counts += [("axis values", samples if axis is None else axis.size, samples)]
     counts += [(f"values of {column.name!r}", len(column.values), samples) for column in recording.extras]
+    elapsed_s = None if recording.elapsed_s is None else real_array(recording.elapsed_s).astype(np.float64)
+    counts += (
+        [] if elapsed_s is None else [("elapsed_s", elapsed_s.size, values.shape[recording.has_channels])]
+    )
     for what, count, wanted in counts:
         if count != wanted:
             raise SigedgeError(
@@ -135,4 +141,4 @@ def consistent(recording: Recording, keeps_type: bool = False) -> Recording:
                 "Make a new Recording for a new shape."
             )
     Options(rate_hz=recording.rate_hz)
-    return replace(recording, values=values, axis=axis)
+    return replace(recording, values=values, axis=axis, elapsed_s=elapsed_s)

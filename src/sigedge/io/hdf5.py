@@ -10,6 +10,7 @@ from sigedge.core.arrays import Array
 from sigedge.core.recording import texts
 from sigedge.io.damage import parsing
 from sigedge.io.limits import MAX_UNPACKED_BYTES, MAX_VALUES, check_limit
+from sigedge.io.named.spooled import Spooled
 from sigedge.io.named.variables import Variables, fields_apart
 from sigedge.io.options import Options
 
@@ -66,12 +67,23 @@ def unheld(variables: Variables) -> list[str]:
 def save(path: Path, variables: Variables) -> None:
     with h5py.File(path, "w") as file:
         for name, values in variables.arrays.items():
+            if isinstance(values, Spooled):
+                _save_pieces(file, name, values)
+                continue
             has_checksum = values.size > 1 and values.dtype.kind in "iuf"
             file.create_dataset(name, data=_storable(values), fletcher32=has_checksum)
         for owner, attributes in variables.attributes.items():
             node = file[owner or "/"] if (owner or "/") in file else file.create_group(owner)
             for key, value in attributes.items():
                 node.attrs[key] = _storable(value)
+
+
+def _save_pieces(file: h5py.File, name: str, values: Spooled) -> None:
+    dtype, first = _storable(np.empty(0, values.dtype)).dtype, 0
+    dataset = file.create_dataset(name, values.shape, dtype, fletcher32=dtype.kind in "iuf")
+    for piece in values.pieces():
+        stop = first + piece.shape[values.axis]
+        dataset[(slice(None),) * values.axis + (slice(first, stop),)], first = _storable(piece), stop
 
 
 def _storable(values: Array) -> Array:

@@ -12,11 +12,12 @@ from sigedge.core.errors import SigedgeError
 from sigedge.core.recording import Column, Recording, all_columns
 from sigedge.io.options import Options
 from sigedge.io.table import labels
-from sigedge.io.table.stamps import are_datable, sample_times
+from sigedge.io.table.stamps import frame_times, is_datable
 from sigedge.io.table.table import is_numeric
 from sigedge.io.table.to_recording import recording_of_table
 from sigedge.io.text.decoding import open_text
 from sigedge.io.text.to_table import table_of_text
+from sigedge.io.text.writing import written_rows
 
 _MISSING, _NOT_RECORDED = 99999.0, 88888.0
 _COMPONENTS = 4
@@ -76,7 +77,6 @@ def check(recording: Recording) -> None:
 
 def write(path: Path, recording: Recording) -> None:
     components, header = _components(recording), recording.source.header
-    assert recording.start and recording.rate_hz
     code = header.get("IAGA CODE", "")
     names = [_short(column.name) for column in components]
     fields = {"Format": "IAGA-2002"} | dict.fromkeys(_FIELDS, "")
@@ -89,17 +89,17 @@ def write(path: Path, recording: Recording) -> None:
     lines.append("DATE       TIME         DOY     " + "".join(f"{name:<10}" for name in names))
 
     samples = recording.values.shape[1]
-    times = (sample_times(recording.start, recording.rate_hz, samples) + np.timedelta64(500, "us")).astype(
-        "M8[ms]"
-    )
+    times = (frame_times(recording) + np.timedelta64(500, "us")).astype("M8[ms]")
     unrecorded = [*header.get(_UNRECORDED, "").split(), "NUL"]
     fills = [_NOT_RECORDED if column.name.split(" ")[0] in unrecorded else _MISSING for column in components]
+    # The format has a row for every sample. But those that stand for a longer pause have no true times.
+    rows = np.ones(samples, bool) if recording.elapsed_s is None else written_rows(recording)
     with path.open("w", encoding="ascii", errors="replace", newline="") as file:
         file.writelines(f"{line:<69.69}|\n" for line in lines)
         for start in range(0, samples, _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            values = np.stack([column.values[part] for column in components], axis=1)
-            file.write(_rows(times[part], np.where(np.isnan(values), fills, values)))
+            values = np.stack([column.values[part][rows[part]] for column in components], axis=1)
+            file.write(_rows(times[part][rows[part]], np.where(np.isnan(values), fills, values)))
 
 
 def _rows(times: Array, values: Array) -> str:
@@ -120,7 +120,7 @@ def _components(recording: Recording) -> list[Column]:
         raise SigedgeError(
             f"IAGA-2002 needs the date and time of each sample, which the input lacks. {instead}"
         )
-    if not are_datable(recording.start, recording.rate_hz, recording.values.shape[1]):
+    if not is_datable(recording):
         raise SigedgeError(f"Only dates from 1679 to 2260 are written as IAGA-2002. {instead}")
     if recording.rate_hz > 1000 or (recording.rate_hz > 100 and 1000 % recording.rate_hz):
         raise SigedgeError(

@@ -9,6 +9,7 @@ from sigedge.core.errors import SigedgeError
 from sigedge.core.recording import Recording
 from sigedge.io.damage import parsing
 from sigedge.io.limits import MAX_VALUES, check_limit
+from sigedge.io.named.spooled import write_npy
 from sigedge.io.named.to_recording import recording_of_variables, stored_rows
 from sigedge.io.named.variables import Variables, beside_samples, fields_apart
 from sigedge.io.options import Options
@@ -48,7 +49,7 @@ def read(path: Path, options: Options) -> Recording:
 
 def save(path: Path, variables: Variables) -> None:
     with path.open("wb") as file:
-        np.save(file, variables.values)
+        write_npy(file, variables.values)
 
 
 def write(path: Path, recording: Recording) -> None:

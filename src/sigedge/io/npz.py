@@ -10,6 +10,7 @@ from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
 from sigedge.io.damage import parsing
 from sigedge.io.limits import MAX_UNPACKED_BYTES, MAX_VALUES, check_limit
+from sigedge.io.named.spooled import write_npy
 from sigedge.io.named.variables import Variables, fields_apart
 from sigedge.io.options import Options
 
@@ -69,4 +70,4 @@ def save(path: Path, variables: Variables) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         for name, values in (variables.arrays | attributes).items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                np.lib.format.write_array(file, np.asarray(values), allow_pickle=False)
+                write_npy(file, values)

@@ -1,7 +1,9 @@
 """What a user can tell the reader about a file."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from typing import Literal
 
 from sigedge.core.errors import SigedgeError
@@ -22,6 +24,9 @@ class Options:
     decimal: Literal[".", ","] | None = None
     time_format: str | None = None  # as for strptime
     encoding: str | None = None
+    since: datetime | str | None = None  # ISO 8601; UTC unless it has a zone
+    until: datetime | str | None = None
+    run: int | None = None  # of a daemon's folder, from 1
 
     def __post_init__(self) -> None:
         if self.rate_hz is not None and not _LEAST_RATE_HZ <= self.rate_hz <= _MOST_RATE_HZ:
@@ -38,3 +43,25 @@ class Options:
             raise SigedgeError("--raw-channels is for raw binary. Give its type too, with --dtype.")
         if self.channels is not None and self.channels < 1:
             raise SigedgeError(f"The number of channels must be at least 1, not {self.channels}.")
+        if self.span_s[0] >= self.span_s[1]:
+            raise SigedgeError("--until is not later than --since. Exchange them.")
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        """`since` and `until` in seconds since 1970, and infinite where they are not given."""
+        return _seconds(self.since, -math.inf), _seconds(self.until, math.inf)
+
+    @property
+    def has_span(self) -> bool:
+        return self.since is not None or self.until is not None
+
+
+def _seconds(time: datetime | str | None, usual_s: float) -> float:
+    if time is None:
+        return usual_s
+    try:
+        # Python 3.10 does not know the Z.
+        parsed = datetime.fromisoformat(str(time).strip().upper().replace("Z", "+00:00"))
+    except ValueError:
+        raise SigedgeError(f"{time!r} is no time. Give one like 2026-01-31T12:00 or 2026-01-31.") from None
+    return parsed.replace(tzinfo=parsed.tzinfo or timezone.utc).timestamp()

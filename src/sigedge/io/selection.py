@@ -43,13 +43,13 @@ def apply_options(recording: Recording, options: Options) -> Recording:
     if options.columns is not None:
         recording = _keep_rows(recording, options.columns)
     if options.kind == "spectrum":
-        return dataclasses.replace(recording, kind="spectrum", rate_hz=None)
+        return dataclasses.replace(recording.as_kind("spectrum"), rate_hz=None)
     if options.kind == "time" or options.rate_hz:
         if recording.axis is not None and options.kind is None:
             raise SigedgeError("It holds spectra, which have no rate. Leave out --rate, or add --kind time.")
-        return dataclasses.replace(
-            recording, kind="time", rate_hz=options.rate_hz or recording.rate_hz, axis=None, axis_unit=""
-        )
+        if options.rate_hz not in (None, recording.rate_hz):
+            recording = dataclasses.replace(recording, rate_hz=options.rate_hz, elapsed_s=None)
+        return dataclasses.replace(recording.as_kind("time"), axis=None, axis_unit="")
     return recording
 
 
@@ -57,6 +57,8 @@ def _keep_rows(recording: Recording, wanted: Sequence[str | int] | str) -> Recor
     rows = all_columns(Recording(recording.values, None, None, "", recording.names, recording.units))
     kept = find_columns(wanted, rows)
     others = [rows[position] for position in sorted(set(range(len(rows))) - set(kept))]
+    if recording.elapsed_s is not None and not recording.has_channels:
+        recording = dataclasses.replace(recording, elapsed_s=recording.elapsed_s[kept])
     return dataclasses.replace(
         recording,
         values=recording.values[kept],

@@ -12,6 +12,7 @@ import soundfile
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
+from sigedge.core.knots import knots_of, thinned, times_at
 from sigedge.core.recording import Column, Origin, Recording, all_columns, texts
 from sigedge.io.damage import parsing
 from sigedge.io.limits import MAX_VALUES, check_limit
@@ -24,6 +25,7 @@ _MAX_CHANNELS = 1024
 _MAX_RATE_ERROR = 0.01  # of the whole number in the header, which other programs go by
 _MAX_RIFF_BYTES = 2**32 - 2**20
 _MAX_COMMENT_CHARACTERS = 2000  # libsndfile skips longer ones
+_MAX_KNOTS, _TIME_TOLERANCE_S = 50, 1e-3  # of its times; 50 fit into the comment
 _TAGS = ("title", "copyright", "software", "artist", "comment", "date", "album", "tracknumber", "genre")
 # The type that libsndfile gives the codes in, and how far it shifts them up.
 _CODES = {
@@ -75,6 +77,7 @@ def read(path: Path, options: Options) -> Recording:
             start=datetime.fromisoformat(own["start"]) if "start" in own else None,
             made_by=own.get("made_by", ""),
             source=Origin(header=tags | {"subtype": file.subtype}, notes=notes),
+            elapsed_s=times_at(np.array(own["times"]), np.arange(file.frames)) if "times" in own else None,
         )
     return apply_options(recording, options)
 
@@ -83,6 +86,11 @@ def check(recording: Recording) -> None:
     if recording.kind == "spectrum":
         raise SigedgeError("WAV has no room for a spectral axis. Write .csv, .jdx, .npz or .h5 instead.")
     _header_rate(recording.rate_hz, len(_channels(recording)))
+    if len(_time_knots(recording)) > _MAX_KNOTS:
+        raise SigedgeError(
+            "WAV has no room for the times of a recording with this many pauses or changes of pace. "
+            "Write .csv, .npz or .h5 instead."
+        )
 
 
 def write(path: Path, recording: Recording) -> None:
@@ -93,6 +101,7 @@ def write(path: Path, recording: Recording) -> None:
         "header": [_header_rate(recording.rate_hz, len(channels)), len(channels)],
         "rate_hz": recording.rate_hz,
         "start": recording.start and recording.start.isoformat(),
+        "times": _time_knots(recording),
         "made_by": recording.made_by,
         "units": recording.units and [channel.unit for channel in channels],
         "names": recording.names and [channel.name for channel in channels],
@@ -143,6 +152,14 @@ def save(path: Path, variables: Variables) -> None:
         limit = np.iinfo(dtype).max >> shift
         codes = np.clip(codes, -limit - 1, limit) << shift
     _write(path, codes, variables.rate_hz, subtype.replace("S8", "U8"), settings)
+
+
+def _time_knots(recording: Recording) -> list[tuple[int, float]]:
+    """Samples and their seconds after the start, where the rate does not give those."""
+    if recording.elapsed_s is None or not recording.has_channels:
+        return []
+    knots = thinned(knots_of(recording.elapsed_s), _TIME_TOLERANCE_S)
+    return [(int(sample), round(time_s, 6)) for sample, time_s in knots.tolist()]
 
 
 def _channels(recording: Recording) -> list[Column]:

@@ -1,10 +1,17 @@
 import socket
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 from doubles.daemon import Terminal, until, write_config
 
+from sigedge.board.daemon.monitor.panels import View
 from sigedge.board.daemon.service import Daemon
+
+
+def decoded(line):
+    rises = np.array(line["rises"], float)
+    return np.where(np.isnan(rises), np.nan, np.nancumsum(rises) * 10.0 ** line["exponent"])
 
 
 class Running(Daemon):
@@ -15,6 +22,16 @@ class Running(Daemon):
 
     def problems(self, pipeline=0):
         return " ".join(self.report()["pipelines"][pipeline]["problems"])
+
+    def panels(self, **view):
+        """By title, each with the values of its `places` and of each line, as the page decodes them."""
+        drawn = self.traces("p", View(panels=tuple(range(16)), **view))
+        return {
+            drawn["titles"][place]: panel
+            | {"places": decoded(panel["places"])}
+            | {line["name"]: decoded(line) for line in panel["lines"]}
+            for place, panel in drawn["panels"].items()
+        }
 
     def await_frames(self, frames, pipeline=0):
         until(lambda: self.count("received_frames", pipeline) >= frames)

@@ -4,20 +4,18 @@ import threading
 
 import numpy as np
 import pytest
-from doubles.daemon import packet_format, packets, until, write_config
+from doubles.daemon import COUNTED, RAMP, packets, until, write_config
 
 import sigedge
 from sigedge.calibration.sensor.calibration import Calibration
 from sigedge.calibration.sensor.coil import CoilCalibration
 from sigedge.core.simulate.spectra import simulate_scans
 
-RAMP = np.arange(6000, dtype="<i4")[:, None]
-COUNTED = {"channels": 1, "rate_hz": 1000, "binary": packet_format("int32")}
 DECIMATE = {"step": "decimate", "factor": 10}
 
 
 def test_decimated_results_keep_their_gaps_and_go_on_after_a_restart(daemon, instrument, tmp_path):
-    sent = packets(RAMP)
+    sent = packets(RAMP[:6000])
     for _ in range(2):
         running = daemon({"stages": [DECIMATE], "source": instrument.source(**COUNTED)})
         instrument.write(b"".join(sent[:2005] + sent[2030:]))
@@ -33,7 +31,9 @@ def test_decimated_results_keep_their_gaps_and_go_on_after_a_restart(daemon, ins
 
 
 def test_raw_frames_never_stand_among_decimated_ones(daemon, instrument, tmp_path):
-    running = daemon({"stages": [DECIMATE], "max_lag_ms": 1e-9, "source": instrument.source(**COUNTED)})
+    running = daemon(
+        {"stages": [DECIMATE], "overload": "pass", "max_lag_ms": 1e-9, "source": instrument.source(**COUNTED)}
+    )
     instrument.write(b"".join(packets(RAMP[:100])))
     running.stop_after(100)
     assert (running.count("dropped_frames"), running.count("passed_raw_frames")) == (100, 0)
@@ -56,7 +56,8 @@ def test_a_reload_swaps_stages_but_not_the_rate(daemon, instrument, tmp_path):
     until(lambda: running.count("reloads"))
     instrument.write(b"1 2\n" * 95)
     running.stop_after(200)
-    np.testing.assert_allclose(sigedge.read(tmp_path / "out").values[0], [1] * 11 + [2] * 9)
+    for run, expected in ((1, [1] * 11), (2, [2] * 9)):
+        np.testing.assert_allclose(sigedge.read(tmp_path / "out", run=run).values[0], expected)
 
 
 def test_a_folders_files_give_the_axis_that_crop_needs(daemon, tmp_path):
@@ -65,23 +66,21 @@ def test_a_folders_files_give_the_axis_that_crop_needs(daemon, tmp_path):
     stages = [{"step": "crop", "low": float(spectra.axis[100])}, {"model": "spectrum"}]
     running = daemon({"stages": stages, "source": {"type": "folder", "path": "in", "settle_s": 0}})
     sigedge.write(folder / "a.npz", spectra)
-    until(lambda: running.count("processed_frames") == 2 and running.traces()["p"]["panels"][0]["results"])
-    drawn = running.traces()["p"]
-    assert drawn["span"][:2] == [spectra.axis[100], spectra.axis[-1]]
-    assert drawn["panels"][0]["raw"][0] == spectra.values[1, 100:].tolist()
+    until(lambda: running.count("processed_frames") == 2)
+    panel = running.panels()["spectrum"]
+    np.testing.assert_allclose(panel["places"], spectra.axis[100:], atol=0.1)
+    np.testing.assert_allclose(panel["raw"], spectra.values[1, 100:], atol=np.ptp(spectra.values) / 1000)
 
 
 def test_the_page_pairs_each_result_with_its_own_channel(daemon, instrument):
     stages = [{"step": "select", "channels": ["y"]}]
     running = daemon({"stages": stages, "source": instrument.source(channels=2, names=["x", "y"])})
     instrument.write(b"1 2\n")
-    panels = until(
-        lambda: (drawn := running.traces()["p"]) and drawn["panels"][0]["results"] and drawn["panels"]
-    )
-    assert [(one["name"], one["raw"][0], one["results"]) for one in panels] == [
-        ("y", [2], [[[2], [2]]]),
-        ("x", [1], []),
-    ]
+    until(lambda: running.count("processed_frames"))
+    panels = running.panels()
+    assert list(panels) == ["y", "x"]
+    assert [panels["y"]["raw"], panels["y"]["result"], panels["x"]["raw"]] == pytest.approx([2, 2, 1])
+    assert "result" not in panels["x"]
 
 
 def test_a_source_feeds_a_pipeline_without_the_daemon(instrument):
@@ -118,5 +117,5 @@ def test_corrected_values_get_their_own_scale_even_in_the_same_unit(
     Calibration(coil=CoilCalibration(gains=(1000.0,))).save(tmp_path / "coil.json")
     running = daemon({"stages": [stage], "source": instrument.source(channels=2, units="nT")})
     instrument.write(b"1 2\n")
-    until(lambda: (drawn := running.traces()["p"]) and drawn["panels"][0]["results"])
-    assert running.traces()["p"]["panels"][0]["same_scale"] == same_scale
+    until(lambda: running.count("processed_frames"))
+    assert running.panels()["channel 1"]["own_scale"] != same_scale

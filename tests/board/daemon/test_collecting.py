@@ -30,7 +30,7 @@ def test_results_come_exactly_when_they_are_due(rng, name, options, signal, fram
     results, due_frames = [], []
     with sigedge.load(name, threads=1) as model:
         processor = Processor(
-            sigedge.Pipeline([{"model": model, **options}]), Tally("p"), results.append, 0.5
+            sigedge.Pipeline([{"model": model, **options}]), Tally("p"), results.append, 0.5, None
         )
         for frame, values in enumerate(rng.random((frames, 1, signal.width))):
             due_frame, count = processor.due_frame, len(results)
@@ -77,7 +77,7 @@ class Scripted(Source):
 
 def test_all_frames_of_one_read_are_dated_from_its_last():
     burst, blocks = [Frames(np.zeros((100, 1)), np.arange(first, first + 100)) for first in (0, 105)], []
-    Acquisition(Scripted([burst], rate_hz=1), Tally("p"), blocks.append, lambda: None).run()
+    Acquisition(Scripted([burst], rate_hz=1), Tally("p"), blocks.append).run()
     starts_s = [block.time_s - block.first for block in blocks]
     assert len(blocks) > 1
     assert starts_s == pytest.approx([time.time() - 204] * len(blocks), abs=30)
@@ -86,6 +86,6 @@ def test_all_frames_of_one_read_are_dated_from_its_last():
 @pytest.mark.parametrize(("rate_hz", "is_wrong"), [(128, False), (128.5, False), (125, True), (1000, True)])
 def test_a_device_that_runs_at_another_rate_is_noticed(rate_hz, is_wrong):
     bursts = [Frames(np.zeros((640, 1)), arrived_s=1 + 5.0 * number) for number in range(200)]
-    acquisition = Acquisition(Scripted(bursts, rate_hz), Tally("p"), lambda block: None, lambda: None)
+    acquisition = Acquisition(Scripted(bursts, rate_hz), Tally("p"), lambda block: None)
     acquisition.run()
     assert acquisition.wrong_rate.startswith("Frames come at 128 Hz") == is_wrong

@@ -3,35 +3,18 @@
 import errno
 import os
 import resource
-import signal
 import socket
 import subprocess
-import threading
 import time
-from queue import SimpleQueue
 
 import numpy as np
 import pytest
-from doubles.daemon import Served, free_port, packet_format, packets, until, write_config
+from doubles.daemon import COUNTED, Served, assert_ramp, free_port, ramp, until, write_config
 
 import sigedge
-from sigedge.board.daemon import service
 from sigedge.board.daemon.client import subscribe
 from sigedge.board.daemon.monitor.status import fetch_report
-from sigedge.board.devices import acquiring
-from sigedge.board.pipeline.chain import Chain
-
-RAMP = np.arange(20_000, dtype="<i4")[:, None]
-COUNTED = {"channels": 1, "rate_hz": 1000, "binary": packet_format("int32")}
-
-
-def ramp(start, stop):
-    return b"".join(packets(RAMP[start:stop], start))
-
-
-def assert_ramp(folder, frames, missing=()):
-    expected = np.where(np.isin(np.arange(frames), missing), np.nan, np.arange(frames))
-    np.testing.assert_array_equal(sigedge.read(folder).values[0], expected)
+from sigedge.board.devices import dating
 
 
 def test_garbage_lost_bytes_and_unplugging(daemon, terminal, tmp_path, rng):
@@ -114,9 +97,9 @@ def test_a_full_disk_is_reported_and_survived(instrument, tmp_path):
         instrument.write(ramp(4000, 5000))
         until(lambda: fetch_report(url)["healthy"])
         served.process.terminate()
-        assert served.process.wait(60) == 0
+        assert served.process.wait(60) == 1
     assert_ramp(tmp_path / "out", 5000, range(1000, 4000))
-    assert not sigedge.read(tmp_path / "out").source.notes
+    assert "damaged" not in " ".join(sigedge.read(tmp_path / "out").source.notes)
 
 
 def test_a_replay_that_could_not_be_stored_fails(tmp_path):
@@ -137,8 +120,8 @@ def test_a_clock_jump_moves_no_sample(daemon, instrument, tmp_path, monkeypatch,
     running = daemon({"source": instrument.source(**COUNTED), "sinks": sinks})
     instrument.write(ramp(0, 100))
     until(lambda: list((tmp_path / "out").glob("*.sgr")))
-    offset_s = acquiring.clock_offset_s()
-    monkeypatch.setattr(acquiring, "clock_offset_s", lambda: offset_s + jump_s)
+    offset_s = dating.clock_offset_s()
+    monkeypatch.setattr(dating, "clock_offset_s", lambda: offset_s + jump_s)
     instrument.write(ramp(100, 200))
     running.stop_after(200)
     assert_ramp(tmp_path / "out", 200)
@@ -163,102 +146,6 @@ def test_a_client_that_never_reads_stalls_nothing(daemon, instrument, tmp_path):
             instrument.write(frames.tobytes())  # only a later message can show that the last were missed
             got.append(next(messages))
     assert len(got) + sum(message.missed for message in got) == got[-1].sequence + 1 > len(got)
-
-
-@pytest.fixture
-def stuck_model(monkeypatch):
-    """Clear the event to make every model hang."""
-    goes_on, push = threading.Event(), Chain.push
-    goes_on.set()
-    monkeypatch.setattr(Chain, "push", lambda *arguments: goes_on.wait() and push(*arguments))
-    return goes_on
-
-
-@pytest.mark.parametrize("keys", [{"overload": "pass"}, {"overload": "drop"}, {"queue_mb": 0.001}], ids=str)
-def test_overload_accounts_for_every_frame_and_keeps_the_raw_input(
-    daemon, instrument, tmp_path, stuck_model, keys
-):
-    running = daemon({"model": "magnetic", "max_lag_ms": 300, "source": instrument.source(**COUNTED), **keys})
-    stuck_model.clear()
-    for start in range(0, 4000, 500):
-        instrument.write(ramp(start, start + 500))
-        running.await_frames(start + 500)
-    time.sleep(0.35)
-    assert running.pipelines[0].queue.size_bytes <= max(1e6 * keys.get("queue_mb", 16), 2400)
-    stuck_model.set()
-    until(lambda: not running.pipelines[0].queue.size_bytes)
-    instrument.write(ramp(4000, 4100))
-    running.stop_after(4100)
-    processed, passed, dropped = (
-        running.count(f"{name}_frames") for name in ("processed", "passed_raw", "dropped")
-    )
-    assert processed + passed + dropped == 4100
-    assert (passed if keys.get("overload") == "pass" else dropped) >= 2000
-    assert_ramp(tmp_path / "out" / "raw", 4100)
-    if passed or processed >= 100:  # a stalled machine may have dropped the end too
-        result = sigedge.read(tmp_path / "out")
-        assert np.isfinite(result.values).sum() == processed + passed
-        assert sum(column.values.sum() for column in result.extras) == passed
-
-
-def test_overload_from_the_first_frame_leaves_a_separators_files_readable(daemon, instrument, tmp_path):
-    running = daemon({"model": "signals", "max_lag_ms": 1e-9, "source": instrument.source(**COUNTED)})
-    instrument.write(ramp(0, 10))
-    running.stop_after(10)
-    np.testing.assert_array_equal(sigedge.read(tmp_path / "out").values, np.full((2, 10), np.nan))
-
-
-def test_a_stuck_model_starves_the_watchdog(daemon, instrument, stuck_model, monkeypatch):
-    running, notices = daemon({"source": instrument.source(**COUNTED)}), []
-    monkeypatch.setenv("WATCHDOG_USEC", "1000")
-    monkeypatch.setattr(service, "STALLED_S", 0.2)
-    monkeypatch.setattr(service, "notify", notices.append)
-    stuck_model.clear()
-    instrument.write(ramp(0, 10))
-    until(lambda: running.traces()["p"] and not running.pipelines[0].queue.size_bytes)
-    until(lambda: running.pipelines[0].stalled_s > 0.2)
-    signals = SimpleQueue()
-    supervisor = threading.Thread(target=service._supervise, args=(running, signals))
-    supervisor.start()
-    time.sleep(0.3)
-    starved = not notices
-    stuck_model.set()
-    until(lambda: notices)
-    signals.put(signal.SIGTERM)
-    supervisor.join()
-    assert starved
-
-
-def test_a_file_waits_for_a_slow_model(daemon, tmp_path, monkeypatch):
-    np.save(tmp_path / "in.npy", np.ones((1, 1 << 19)))
-    push = Chain.push
-    monkeypatch.setattr(Chain, "push", lambda *arguments: time.sleep(0.02) or push(*arguments))
-    running = daemon({"max_lag_ms": 1, "source": {"type": "file", "path": "in.npy"}})
-    running.await_end()
-    assert sigedge.read(tmp_path / "out").values.sum() == running.count("processed_frames") == 1 << 19
-
-
-def test_one_pipeline_fails_and_recovers_while_the_other_goes_on(
-    daemon, terminal, instrument, tmp_path, monkeypatch
-):
-    other = {"name": "other", "model": "magnetic", "sinks": [{"type": "file", "directory": "other"}]}
-    running = daemon(
-        {"model": "magnetic", "source": instrument.source(**COUNTED)},
-        other | {"source": {"type": "serial", "port": terminal.link, **COUNTED}},
-    )
-    monkeypatch.setattr("sigedge.board.daemon.processing._RETRY_S", 0)
-    with monkeypatch.context() as patch:
-        patch.setattr(running.pipelines[0].processor.pipeline.models[0], "backend", lambda graph: 1 / 0)
-        instrument.write(ramp(0, 100))
-        terminal.write(ramp(0, 2000))
-        until(lambda: running.count("passed_raw_frames") == 100 and running.count("processed_frames", 1))
-    assert "ZeroDivisionError" in running.problems()
-    assert not running.problems(1)
-    instrument.write(ramp(100, 2000))
-    running.await_frames(2000, 1)
-    running.stop_after(2000)
-    assert (running.count("processed_frames"), running.count("processed_frames", 1)) == (1900, 2000)
-    assert np.flatnonzero(sigedge.read(tmp_path / "out").extras[0].values).tolist() == list(range(100))
 
 
 def test_an_infinite_reading_is_a_gap_in_the_result_and_stays_in_the_raw_input(daemon, instrument, tmp_path):

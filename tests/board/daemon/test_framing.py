@@ -54,6 +54,25 @@ def test_a_lost_byte_costs_one_packet_even_with_no_checksum_and_sync_bytes_in_th
     assert sum(frames.lost for frames in found) == 1
 
 
+@pytest.mark.parametrize("piece_bytes", [1, 50, 9999])
+@pytest.mark.parametrize("deleted", range(9))
+@pytest.mark.parametrize("rise", [0, 1])
+def test_the_counter_keeps_a_steady_value_from_passing_for_the_sync_byte(piece_bytes, deleted, rise):
+    """The two bytes after the false sync byte stand still, or count as a counter does."""
+    values = [[3 * number, -21900 + number % 7, 5000 + rise * number] for number in range(60)]
+    data = bytearray(b"".join(b"\xaa" + struct.pack("<H3h", at, *row) for at, row in enumerate(values)))
+    del data[20 * 9 + deleted]
+    parser = BinaryParser(BinaryFormat(sync="AA", counter="uint16", dtype="int16"), 3)
+    found = rows(parsed(parser, bytes(data), piece_bytes))
+    assert [row for row in values if row in found] == found
+    assert len(found) >= 58
+
+
+@pytest.mark.parametrize("end", [b"\n\0", b"\r\n\0", b"\0\n", b"\0"])
+def test_a_nul_may_end_each_line(end):
+    assert rows(parsed(TextParser(TextFormat(), 2), b"1,2%b3,4%b" % (end, end), 5)) == [[1, 2], [3, 4]]
+
+
 @given(
     st.lists(st.tuples(st.integers(0, 479), st.integers(0, 20), st.binary(max_size=30)), max_size=4),
     st.integers(1, 99),

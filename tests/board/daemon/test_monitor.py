@@ -1,15 +1,13 @@
 import json
-import os
-import shutil
 import socket
-import subprocess
 from http.client import HTTPConnection
 
 import numpy as np
 import pytest
-from doubles.daemon import until, write_config
+from doubles.daemon import free_port, until, write_config
 from prometheus_client.parser import text_string_to_metric_families
 
+import sigedge
 from sigedge.board.daemon.config import MonitorSettings
 from sigedge.board.daemon.monitor.sensors import powers_w, temperatures_c
 from sigedge.board.daemon.monitor.server import Monitor
@@ -92,29 +90,83 @@ def test_only_a_default_port_that_is_taken_is_done_without(caplog):
     assert "without the page" in caplog.text
 
 
-def test_the_page_shows_the_pipeline_and_keeps_names_as_text(running, tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += (
-        " --disable-component-update --disable-sync --no-proxy-server --virtual-time-budget=300 --dump-dom"
-    )
-    flags += " --no-sandbox" * (os.geteuid() == 0)
-    command = [chromium, *flags.split(), f"--user-data-dir={tmp_path}/profile", running.monitor.url]
-    page = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    shown = page[page.index("<body") : page.index("<script")]
-    assert all(text in shown for text in ("with magnetic", "2,048", "1024.0 ms", "processed (nT)", "&lt;img"))
-    assert '<canvas class="" width=' in shown
-    assert "<img" not in shown
-    assert "does not answer" not in shown
-
-
 def test_traces_are_aligned_and_end_where_the_results_do(running):
-    (panel,) = json.loads(request(running, "/traces")[1])["p"]["panels"]
-    raw, result = np.array(panel["raw"], float), np.array(panel["results"][0], float)
-    np.testing.assert_allclose(raw[1], np.sin(np.arange(2048) / 50).reshape(512, 4).max(axis=1))
-    np.testing.assert_allclose(result[:, :384], raw[:, :384], atol=0.01)
-    assert np.isnan(result[:, 384:]).all()
+    panel = running.panels(columns=512)[MARKUP]
+    columns = np.sin(np.arange(2048) / 50).reshape(512, 4)
+    np.testing.assert_allclose(panel["raw"].reshape(512, 2).max(axis=1), columns.max(axis=1), atol=1e-3)
+    np.testing.assert_allclose(panel["result"][:768], panel["raw"][:768], atol=0.01)
+    assert np.isnan(panel["result"][768:]).all()
+    assert panel["places"][[0, -1]] == pytest.approx([-2.047, 0], abs=1e-4)
+
+
+def test_the_density_of_white_noise_is_its_deviation_over_the_root_of_the_band(daemon, instrument, rng):
+    running = daemon(
+        {"source": instrument.source(channels=1, rate_hz=200, units="nT", binary={"dtype": "float64"})}
+    )
+    instrument.write((48_000 + 3 * rng.standard_normal(4096)).tobytes())
+    running.await_frames(4096)
+    panel = until(lambda: running.panels(density=True, columns=4096))["channel 1"]
+    assert np.sqrt(np.mean(100 ** panel["raw"])) == pytest.approx(3 / 100**0.5, rel=0.05)
+    assert (10 ** panel["places"].max() <= 100.1, panel["lines"][0]["unit"]) == (True, "nT/√Hz")
+
+
+AXIS = 900 + 1600 * np.linspace(0, 1, 200) ** 2
+
+
+@pytest.mark.parametrize(
+    "axis",
+    [AXIS.tolist(), "axis.csv", {"polynomial": [900, 0, 1600 / 199**2]}],
+    ids=["list", "file", "polynomial"],
+)
+def test_an_uneven_axis_reaches_the_page_the_files_and_subscribers(daemon, instrument, tmp_path, axis):
+    band, address = np.exp(-(((AXIS - 1450) / 30) ** 2)), f"ipc://{tmp_path}/out.zmq"
+    sigedge.write(tmp_path / "axis.csv", sigedge.Recording(band[None], axis=AXIS, axis_unit="nm"))
+    source = instrument.source(points=200, binary={"dtype": "float64"}, axis=axis, axis_unit="nm")
+    sinks = [{"type": "zmq", "address": address}, {"type": "file", "directory": "out"}]
+    running = daemon({"model": "spectrum", "source": source, "sinks": sinks})
+    with sigedge.subscribe(address, timeout_s=30) as messages:
+        running.await_subscriber()
+        for _ in range(2):  # only the first message holds the axis
+            instrument.write(band.tobytes())
+            message = next(messages)
+    running.stop()
+    panel = running.panels(columns=50)["spectrum"]
+    assert (panel["places"][panel["result"].argmax()], panel["unit"]) == (pytest.approx(1450, abs=20), "nm")
+    for one in (message, sigedge.read(tmp_path / "out"), sigedge.read(tmp_path / "out" / "raw")):
+        assert (one.axis, one.axis_unit) == (pytest.approx(AXIS), "nm")
+
+
+def test_a_listening_source_is_not_healthy_without_its_device(daemon):
+    port = free_port()
+    running = daemon({"source": {"type": "tcp", "port": port, "listen": True, "channels": 1}})
+    assert request(running, "/health")[0] == 503
+    with socket.create_connection(("127.0.0.1", port)) as device:
+        device.sendall(b"1\n")
+        until(lambda: request(running, "/health")[0] == 200 and running.count("received_frames"))
+    until(lambda: request(running, "/health")[0] == 503)
+    report = running.report()["pipelines"][0]
+    assert [one["end_s"] is None for one in report["outages"]] == [False, True]
+    assert "closed the connection" in report["outages"][1]["cause"]
+    assert 0 < report["last_frame_age_s"] < 60
+
+
+def test_a_silent_source_and_an_ended_pipeline_are_not_healthy(daemon, instrument, tmp_path):
+    np.save(tmp_path / "in.npy", np.zeros((1, 9)))
+    ended = {
+        "name": "q",
+        "source": {"type": "file", "path": "in.npy"},
+        "sinks": [{"type": "file", "directory": "q"}],
+    }
+    running = daemon({"source": instrument.source(channels=1, silence_s=0.2)}, ended)
+    until(lambda: "sends no frames" in running.problems() and "has ended" in running.problems(1))
+    assert list(json.loads(request(running, "/health")[1])["problems"]) == ["p", "q"]
+
+
+@pytest.mark.parametrize(
+    ("query", "status"), [("pipeline=q", 404), ("pipeline=p&columns=1e9", 400), ("pipeline=p&panels=7", 200)]
+)
+def test_a_wrong_request_for_traces(running, query, status):
+    assert request(running, f"/traces?{query}")[0] == status
 
 
 def test_a_jetsons_sensors(tmp_path):

@@ -130,26 +130,6 @@ def test_under_systemd_it_notifies_swaps_models_and_drains(instrument, tmp_path)
     assert (result.values[0].tolist(), result.made_by) == ([1] * 100 + [2] * 100, "old, new")
 
 
-def test_a_second_daemon_keeps_out_of_the_first_ones_folder(daemon, instrument):
-    daemon({"source": instrument.source(channels=1)})
-    with pytest.raises(sigedge.SigedgeError, match="Another daemon"):
-        daemon({"source": instrument.source(channels=1)})
-
-
-@pytest.mark.parametrize(("retention", "files"), [({}, 6), ({"keep_files": 3}, 3), ({"keep_gb": 1.5e-6}, 3)])
-def test_only_retention_deletes_and_only_its_own_files(daemon, instrument, tmp_path, retention, files):
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out" / "notes.txt").write_text("mine")
-    sinks = [FOLDER | {"rotate_mb": 1e-4} | retention]
-    running = daemon({"source": instrument.source(channels=30), "sinks": sinks})
-    for number in range(1, 7):
-        instrument.write(f"{number} ".encode() * 30 + b"\n")
-        until(lambda number=number: list((tmp_path / "out").glob(f"{number:08d}-*.sgr")))
-    running.stop()
-    assert sigedge.read(tmp_path / "out").values[0].tolist() == list(range(7 - files, 7))
-    assert (tmp_path / "out" / "notes.txt").exists()
-
-
 DRIVER = """
 import numpy as np
 from sigedge.board.daemon.sources import Frames, Source

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import welch
 
-from sigedge.board.denoise.plot import welch_density
+from sigedge.core.metrics.density import welch_density
 
 
 @pytest.mark.parametrize(("samples", "segment_samples"), [(101, 101), (5000, 625), (100_000, 8192)])

@@ -73,7 +73,8 @@ def iron(rotations: str, output: Path, field: float | None, reading: dict[str, A
     """Hard and soft iron, from a recording of the sensor turned through all orientations."""
     from sigedge.calibration.sensor.iron import calibrate_iron
 
-    _save(output, [rotations], iron=calibrate_iron(read_data([rotations], reading)[0].values, field))
+    (recording,) = read_data([rotations], reading, one_run=True)
+    _save(output, [rotations], iron=calibrate_iron(recording.values, field))
 
 
 @command.command()

@@ -67,6 +67,8 @@ def command(
         else:
             result = separate_recording(separator, source, output, reading, **options)
     _describe(result)
+    for note in result.notes:
+        click.echo(f"{source}: {note}", err=True)
     click.echo(f"Wrote {output}")
     if plot:
         save_figure(separation_figure(result), plot)

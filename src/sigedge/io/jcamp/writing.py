@@ -6,6 +6,7 @@ import numpy as np
 
 from sigedge.core.errors import SigedgeError
 from sigedge.core.recording import Column, Recording, all_columns
+from sigedge.io.dated_names import with_dated_names
 from sigedge.io.jcamp.labels import MADE_BY, UNPROCESSED, folded
 from sigedge.io.table.table import is_numeric
 from sigedge.io.text.numbers import spelled
@@ -25,7 +26,7 @@ def check(recording: Recording) -> None:
 
 
 def write(path: Path, recording: Recording) -> None:
-    columns = list(filter(is_numeric, all_columns(recording)))
+    columns = list(filter(is_numeric, all_columns(with_dated_names(recording))))
     assert recording.axis is not None
     xs = spelled(recording.axis, "?")
     blocks = [

@@ -14,7 +14,7 @@ from sigedge.io.table.table import distinct
 
 MANIFEST = "sigedge"
 _VERSION = 1
-_INSERTED = "inserted_samples"
+INSERTED, ELAPSED = "inserted_samples", "frames/elapsed_s"
 
 
 def variables_of(recording: Recording) -> Variables:
@@ -42,14 +42,20 @@ def variables_of(recording: Recording) -> Variables:
         "unit": recording.units if len(units) > 1 else next(iter(units), None),
         "start": recording.start.isoformat() if recording.start else None,
         "made_by": recording.made_by or None,
-        _INSERTED: source.inserted,
+        INSERTED: source.inserted,
+        ELAPSED: recording.elapsed_s,
         MANIFEST: json.dumps(manifest),
     }
     arrays = {name: np.asarray(value) for name, value in known.items() if value is not None}
     arrays |= {key: _storable(column.values) for key, column in extras.items()}
-    taken = {name.split("/")[0] for name in arrays} | {"signal", "spectra", "offset", *known}
+    taken = {name.split("/")[0] for name in arrays if name != ELAPSED} | {
+        "signal",
+        "spectra",
+        "offset",
+        *known,
+    }
     carried = {name: one for name, one in source.variables.items() if name.split("/")[0] not in taken}
-    return Variables(arrays | carried, main=main)
+    return Variables(arrays | {name: _storable(one) for name, one in carried.items()}, main=main)
 
 
 def restored(recording: Recording, variables: Variables) -> Recording:
@@ -62,19 +68,22 @@ def restored(recording: Recording, variables: Variables) -> Recording:
             Column(name, variables.arrays[key].reshape(recording.values.shape[1]), unit)
             for key, (name, unit) in manifest["extras"].items()
         )
-        own = {MANIFEST, _INSERTED, *manifest["extras"]}
+        own = {MANIFEST, INSERTED, ELAPSED, *manifest["extras"]}
         source = replace(
             recording.source,
             order=tuple(manifest["order"]),
             headings=manifest["headings"],
             time_columns=tuple(manifest["time_columns"]),
-            inserted=variables.arrays.get(_INSERTED),
+            inserted=variables.arrays.get(INSERTED),
             header=manifest["header"],
             variables={name: one for name, one in recording.source.variables.items() if name not in own},
         )
-        return replace(
+        recording = replace(
             recording, kind=manifest["kind"], axis_name=manifest["axis_name"], extras=extras, source=source
         )
+        if (elapsed_s := variables.arrays.get(ELAPSED)) is None:
+            return recording
+        return replace(recording, elapsed_s=elapsed_s.astype(np.float64).reshape(recording.frames))
 
 
 def _storable(values: Array) -> Array:

@@ -14,6 +14,7 @@ _MAX_RATE_RATIO = 1.12  # between parts of one file
 _MAX_SHARE_OFF_STEP = 0.2
 _STEPS_SAMPLED = 100_000
 _MAX_ROWS_INSERTED = 1_000_000  # or ten for each row of the file, if that is more
+_SHORTENED_ROWS = 1000  # of each pause, past that limit
 
 Place = Callable[[int], str]
 
@@ -32,6 +33,7 @@ class Grid:
     slots: Array | None = None  # the sample of each row, where rows are missing
     jitter: float = 0.0  # the typical deviation of a step, in periods
     note: str = ""
+    is_shortened: bool = False  # whether long pauses have fewer slots than they lasted
 
 
 def fit_grid(times: Array, place: Place) -> Grid:
@@ -87,12 +89,14 @@ def _grid_with_gaps(times: Array, steps: Array, period: float, place: Place) -> 
         before_gap = before_gap[:0]  # long and short steps take turns, as the clock's ticks are coarse
     period = (times[-1] - times[0] - steps[before_gap].sum()) / (len(steps) - len(before_gap))
     missing = np.rint(steps[before_gap] / period) - 1
-    if missing.sum() > max(_MAX_ROWS_INSERTED, 10 * len(times)):
+    most_inserted, shortened = max(_MAX_ROWS_INSERTED, 10 * len(times)), np.minimum(missing, _SHORTENED_ROWS)
+    # A lone row after a jump is more likely a garbled time than the end of a pause.
+    is_lone = np.diff(before_gap, prepend=-1, append=len(steps)) == 1
+    is_garbled = ((missing > most_inserted) & (is_lone[:-1] | is_lone[1:])).any()
+    if shortened.sum() > most_inserted or is_garbled or missing.sum() > 2**52:
         longest = place(before_gap[missing.argmax()] + 1)
         raise UnevenTimeError(f"Time jumps by {missing.max():,.0f} samples at {longest}")
-    if missing.size:
-        totals = np.concatenate([[0], np.cumsum(missing)]).astype(np.int64)
-        slots += np.repeat(totals, np.diff(before_gap, prepend=-1, append=len(steps)))
+    slots = _slots(len(times), before_gap, missing)
     runs = np.flatnonzero(before_gap[_RUN_OF_GAPS:] - before_gap[:-_RUN_OF_GAPS] == _RUN_OF_GAPS)
     if runs.size:
         raise UnevenTimeError(f"Time is irregular: the rate changes near {place(before_gap[runs[0]])}")
@@ -104,7 +108,15 @@ def _grid_with_gaps(times: Array, steps: Array, period: float, place: Place) -> 
     worst = max(deviations.max(), -deviations.min())
     note = f"Time steps jitter by up to {worst:.0%}. The rows were taken as evenly spaced."
     period = (times[-1] - times[0]) / slots[-1]
+    if missing.sum() > most_inserted:
+        note = f"Pauses were shortened to {_SHORTENED_ROWS:,} rows. Every row keeps its time."
+        return Grid(period, _slots(len(times), before_gap, shortened), max(jitter, 1e-3), note, True)
     return Grid(period, slots if missing.size else None, max(jitter, 1e-3), note if worst > 0.25 else "")
+
+
+def _slots(rows: int, before_gap: Array, missing: Array) -> Array:
+    totals = np.concatenate([[0], np.cumsum(missing)]).astype(np.int64)
+    return np.arange(rows) + np.repeat(totals, np.diff(before_gap, prepend=-1, append=rows - 1))
 
 
 def _check_deviations(deviations: Array, jitter: float, wander: Callable[[], float], place: Place) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from sigedge.core.arrays import Array
 from sigedge.core.errors import SigedgeError
-from sigedge.core.recording import texts
+from sigedge.core.recording import Recording, texts
 from sigedge.io.table.table import Table
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
@@ -44,18 +44,25 @@ def start_of(nanoseconds: int, is_utc: bool) -> datetime:
     return start.replace(tzinfo=timezone.utc) if is_utc else start
 
 
-def are_datable(start: datetime, rate_hz: float, samples: int) -> bool:
-    """Whether `sample_times` can give them. Counts of nanoseconds wrap round, unseen, after 292 years."""
-    years = samples / rate_hz / 31.5e6
-    return start.year > 1678 and start.year + years < 2261 and years < 290
+def is_datable(recording: Recording) -> bool:
+    """Whether `frame_times` can give its times. Counts of nanoseconds wrap round, unseen, after 292 years."""
+    if not recording.start or (recording.elapsed_s is None and not recording.rate_hz):
+        return False
+    if recording.elapsed_s is None:
+        years = recording.frames / (recording.rate_hz or 1) / 31.5e6
+    else:
+        years = np.abs(recording.elapsed_s).max() / 31.5e6
+    return bool(recording.start.year > 1678 and recording.start.year + years < 2261 and years < 290)
 
 
-def sample_times(start: datetime, rate_hz: float, samples: int) -> Array:
-    """datetime64 [samples], in UTC if `start` has a zone."""
+def frame_times(recording: Recording) -> Array:
+    """datetime64 [frames], in UTC if its start has a zone."""
+    start, rate_hz, seconds = recording.start, recording.rate_hz or 1, recording.elapsed_s
+    assert start
     naive = start.astimezone(timezone.utc).replace(tzinfo=None) if start.tzinfo else start
-    seconds = np.arange(samples) / rate_hz
-    # Over months, float64 no longer holds nanoseconds.
-    resolution_ns = 1 if rate_hz > 100 else 1000
+    # Over months, float64 no longer holds nanoseconds. Nor is a measured time that exact.
+    resolution_ns = 1 if rate_hz > (100 if seconds is None else 100_000) else 1000
+    seconds = np.arange(recording.frames) / rate_hz if seconds is None else seconds
     offsets = np.rint(seconds * (1e9 / resolution_ns)).astype(np.int64) * resolution_ns
     return np.datetime64(naive, "ns") + offsets.astype("timedelta64[ns]")
 

@@ -13,7 +13,7 @@ from sigedge.io.limits import MAX_VALUES, check_limit
 from sigedge.io.options import Options
 from sigedge.io.table import axis, clock, labels, settings
 from sigedge.io.table.roles import check_one_source, find_axis, find_signals, is_index
-from sigedge.io.table.sampling import UnevenTimeError, fit_grid, rate_hz_of
+from sigedge.io.table.sampling import Grid, UnevenTimeError, fit_grid, rate_hz_of
 from sigedge.io.table.table import Table, has_value
 
 _FILL_VALUES = (-999, -999.9, -9999, -9999.9, -99999, 99999, 99999.9, 999999, 9.9e37, -1e31)
@@ -69,11 +69,16 @@ def _time_series(
 ) -> Recording:
     stated_hz = settings.stated_rate_hz(table.header)
     rate_hz, slots, start = stated_hz, None, settings.stated_start(table.header)
+    elapsed_s = None
     if along:
         timing = clock.read_clock(table, along, options)
         start = timing.start or start
         if len(timing.times) > 1:
-            rate_hz, slots = _sampling(table, timing, along[0], stated_hz, options)
+            rate_hz, grid = _sampling(table, timing, along[0], stated_hz, options)
+            slots, known_hz = grid.slots, options.rate_hz or rate_hz
+            if slots is not None and grid.is_shortened and known_hz:
+                periods = np.rint((timing.times - timing.times[0]) / grid.period)
+                elapsed_s = np.interp(np.arange(slots[-1] + 1), slots, periods / known_hz)
         clock.head_as_time(table, along, "" if options.rate_hz else timing.unit)
     else:
         slots = _slots_of_index(table)
@@ -85,28 +90,30 @@ def _time_series(
         table.notes.append(f"--rate {options.rate_hz:g} replaces the file's own {rate_hz:.6g} Hz.")
     rate_hz = options.rate_hz or rate_hz
     recording = _assemble(table, signals, slots, along)
-    return replace(recording, rate_hz=rate_hz, start=start, kind="time" if rate_hz else kind)
+    return replace(
+        recording, rate_hz=rate_hz, start=start, kind="time" if rate_hz else kind, elapsed_s=elapsed_s
+    )
 
 
 def _sampling(
     table: Table, timing: clock.Clock, position: int, stated_hz: float | None, options: Options
-) -> tuple[float | None, Array | None]:
-    """The rate, and the sample of each row if some are missing."""
+) -> tuple[float | None, Grid]:
+    """The rate, and the grid, which has the sample of each row if some are missing."""
     try:
         grid = fit_grid(timing.times, table.place)
     except UnevenTimeError as error:
         if stated_hz and _is_rounded_from(timing, stated_hz):
-            return stated_hz, None
+            return stated_hz, Grid(1)
         if not options.rate_hz:
             raise
         table.notes.append(f"{error.cause}. The rows were taken as evenly spaced, as --rate says.")
-        return None, None
+        return None, Grid(1)
     table.notes.extend(filter(None, [grid.note]))
     if timing.unit:
-        return rate_hz_of(grid, labels.SECONDS_PER_UNIT[timing.unit], len(timing.times)), grid.slots
+        return rate_hz_of(grid, labels.SECONDS_PER_UNIT[timing.unit], len(timing.times)), grid
     if not (options.rate_hz or stated_hz):
         raise clock.unit_unknown(table.columns[position], grid.period)
-    return stated_hz, grid.slots
+    return stated_hz, grid
 
 
 def _is_rounded_from(timing: clock.Clock, rate_hz: float) -> bool:
