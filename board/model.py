@@ -37,6 +37,7 @@ class Model(ABC):
         self.threads = threads
         self.runs_on = "cpu fp32"
         self.fallback: str | None = None  # why it does not run where its deployment's self-test chose
+        self.missed_route = False  # whether it could not open the route that its self-test chose
         self._open_graph = open_graph
         self._backends: dict[str, Backend] = {}
         self._replaced: list[Backend] = []  # other threads may still be running them

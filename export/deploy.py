@@ -15,8 +15,9 @@ from sigedge.core.progress import Progress, silent
 from sigedge.core.recording import Recording
 from sigedge.core.storage import PathLike, whole_folder
 from sigedge.export.candidates import Candidate, PrecisionTester
-from sigedge.export.folder import write_installation
+from sigedge.export.folder import example_config, write_installation
 from sigedge.export.selftest import check_budget
+from sigedge.export.wheelhouse import Board
 
 _PRECISIONS: dict[Target, tuple[Precision, ...]] = {
     "cpu": ("fp32", "int8"),  # ONNX Runtime would compute FP16 in FP32, only more slowly
@@ -35,49 +36,69 @@ def export(
     recordings: Sequence[Recording] = (),
     budget_ms: float | None = None,
     calibration: Method = "minmax",
+    wheels: Board | None = None,
     progress: Progress = silent,
 ) -> Deployment:
     """Write the folder `output`, with `model` in FP32 and in `precision`; "auto" keeps all that pass.
 
     INT8 is calibrated on one part of `recordings`, and every precision is scored on another. Without
     any, both are simulated. If FP32 or the precision asked for fails, this raises and writes nothing.
+    With `wheels`, the folder carries all that such a board installs.
     """
+    with whole_folder(output) as folder:
+        deployment = export_model(
+            model, folder, target, precision, recordings, budget_ms, calibration, progress
+        )
+        with on_cpu(find_bundle(folder)) as loaded:
+            write_installation(folder, example_config(loaded, budget_ms), wheels)
+    progress(1.0, "")
+    return deployment
+
+
+def export_model(
+    model: PathLike | Bundle,
+    folder: Path,
+    target: Target = "jetson",
+    precision: Precision | Literal["auto"] = "auto",
+    recordings: Sequence[Recording] = (),
+    budget_ms: float | None = None,
+    calibration: Method = "minmax",
+    progress: Progress = silent,
+) -> Deployment:
+    """Write the model's own files into `folder`."""
     _check_choice("target", target, get_args(Target))
     _check_choice(f"precision for the target {target}", precision, ("auto", *_PRECISIONS[target]))
     _check_choice("calibration", calibration, get_args(Method))
     check_budget(budget_ms)
     bundle = _with_precisions(model if isinstance(model, Bundle) else find_bundle(model), [])
-    with whole_folder(output) as folder:
-        with on_cpu(bundle) as loaded:
-            settings = loaded.budget_settings(budget_ms) if budget_ms else {}
-        bundle = bundle.with_settings(settings)
-        tester = PrecisionTester(bundle, target, recordings, calibration)
-        candidates: list[Candidate] = []
-        for one in _PRECISIONS[target] if precision == "auto" else dict.fromkeys(("fp32", precision)):
-            candidate = tester.try_precision(one, _within(progress, *_SPANS[one]))
-            if target == "jetson" and candidate.verdict().passed:
-                _build_engines(_with_precisions(bundle, [*candidates[:1], candidate]), candidate, folder)
-            if one in ("fp32", precision):
-                _require_passed(candidate)
-            candidates.append(candidate)
-            progress(_SPANS[one][1], f"{one} tested")
+    with on_cpu(bundle) as loaded:
+        settings = loaded.budget_settings(budget_ms) if budget_ms else {}
+    bundle = bundle.with_settings(settings)
+    tester = PrecisionTester(bundle, target, recordings, calibration)
+    candidates: list[Candidate] = []
+    for one in _PRECISIONS[target] if precision == "auto" else dict.fromkeys(("fp32", precision)):
+        candidate = tester.try_precision(one, _within(progress, *_SPANS[one]))
+        if target == "jetson" and candidate.verdict().passed:
+            _build_engines(_with_precisions(bundle, [*candidates[:1], candidate]), candidate, folder)
+        if one in ("fp32", precision):
+            _require_passed(candidate)
+        candidates.append(candidate)
+        progress(_SPANS[one][1], f"{one} tested")
 
-        bundle = _with_precisions(bundle, [one for one in candidates if one.verdict().passed])
-        bundle.save(folder / BUNDLE_FILE)
-        deployment = Deployment(
-            bundle_sha256=bundle_checksum(folder),
-            target=target,
-            precision=precision,
-            budget_ms=budget_ms,
-            budget_settings=settings,
-            recordings=len(recordings),
-            baseline_db=tester.held_out.baseline_db,
-            scores={name: str(score) for name, score in tester.held_out.baseline.items()},
-            verdicts={one.precision: one.verdict() for one in candidates},
-        )
-        deployment.save(folder)
-        write_installation(folder, loaded, deployment)
-    progress(1.0, "")
+    bundle = _with_precisions(bundle, [one for one in candidates if one.verdict().passed])
+    bundle.save(folder / BUNDLE_FILE)
+    deployment = Deployment(
+        bundle_sha256=bundle_checksum(folder),
+        target=target,
+        precision=precision,
+        budget_ms=budget_ms,
+        budget_settings=settings,
+        recordings=len(recordings),
+        baseline_db=tester.held_out.baseline_db,
+        scores={name: str(score) for name, score in tester.held_out.baseline.items()},
+        verdicts={one.precision: one.verdict() for one in candidates},
+    )
+    deployment.save(folder)
     return deployment
 
 

@@ -84,7 +84,7 @@ def selftest(
         timed_call=calls[choice.route][0] if choice else "",
         results=tuple(ranked),
         choice=choice,
-        problems=_problems(ranked, choice, deployment, budget_ms),
+        problems=_problems(choice, deployment, budget_ms),
     )
     report.save(folder)
     progress(1.0, "")
@@ -175,12 +175,10 @@ def _choose(
     return Choice(route=best.route, settings=settings, latency=latency)
 
 
-def _problems(
-    results: list[RouteResult], choice: Choice | None, deployment: Deployment, budget_ms: float | None
-) -> tuple[str, ...]:
-    problems = [f"{one.route} failed: {one.reason}" for one in results if one.status == "failed"]
+def _problems(choice: Choice | None, deployment: Deployment, budget_ms: float | None) -> tuple[str, ...]:
     if choice is None:
-        return (*problems, "No route passed, so the deployment will not load.")
+        return ("No route passed, so the deployment will not load.",)
+    problems = []
     if deployment.precision not in ("auto", choice.route.precision):
         problems.append(
             f"{deployment.precision} was asked for, but does not run here. "

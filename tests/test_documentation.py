@@ -92,7 +92,14 @@ def test_the_api_reference_names_what_is_public_and_what_exists():
 
 
 def test_every_key_of_the_daemon_is_documented():
-    for name in ("serial", "udp", "file", "folder"):  # which loads the modules of all kinds
+    for name in (
+        "serial",
+        "udp",
+        "file",
+        "folder",
+        "iio",
+        "seabreeze",
+    ):  # which loads the modules of all kinds
         source_class(name)
     for name in ("file", "zmq", "mqtt"):
         sink_class(name)

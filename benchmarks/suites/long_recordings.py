@@ -29,7 +29,7 @@ _CASES = (
 
 def long_recordings(run: Run) -> Tables:
     """Reading days of a three-axis recording, and denoising a month. It takes 10 GB of disk."""
-    figures = {}
+    figures: dict[str, dict[str, float]] = {}
     for days, rate_hz, block_frames, jobs in _CASES:
         with tempfile.TemporaryDirectory() as name:
             folder, frames = Path(name), run.count(days * 86400 * rate_hz)

@@ -1,5 +1,6 @@
 """Reading what a daemon publishes."""
 
+import os
 import queue
 import threading
 import uuid
@@ -18,6 +19,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from sigedge.board.daemon.broker import Broker
 from sigedge.board.daemon.messages import Message, decode
+from sigedge.board.devices.addresses import socket_file
 from sigedge.board.pipeline.blocks import End
 from sigedge.core.errors import SigedgeError
 from sigedge.core.options import validated
@@ -32,6 +34,8 @@ _Received = tuple[bytes, bytes]  # the topic and the payload
 
 class _ZmqFeed:
     def __init__(self, address: str) -> None:
+        if (path := socket_file(address)) and not _may_connect(path):  # ZeroMQ would try for ever, in silence
+            raise SigedgeError(f"This user may not use {path}. Join the daemon's group, and log in again.")
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         self._socket.subscribe(b"")
         try:
@@ -48,6 +52,14 @@ class _ZmqFeed:
 
     def close(self) -> None:
         self._socket.close(linger=0)
+
+
+def _may_connect(path: Path) -> bool:
+    try:
+        path.stat()
+    except OSError as error:  # one that is not there yet may come
+        return not isinstance(error, PermissionError)
+    return os.access(path, os.W_OK)
 
 
 class _MqttFeed:

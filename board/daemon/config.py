@@ -77,6 +77,11 @@ class PipelineConfig:
         usual = Path(os.environ.get("STATE_DIRECTORY", "").partition(":")[0] or self.path.parent)
         return self.settings.state_directory or usual / f".sigedge-{self.path.stem}-{self.settings.name}"
 
+    @property
+    def written_folders(self) -> list[Path]:
+        of_sinks = [folder for sink in self.sinks for folder in sink.written_folders()]
+        return [self.state_folder, *self.source.written_folders(), *of_sinks]
+
     def load(self, threads: int | None) -> Pipeline:
         return Pipeline([*self.stages.values()], threads, folder=self.path.parent, places=[*self.stages])
 

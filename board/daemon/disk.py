@@ -2,10 +2,13 @@
 
 import errno
 import math
+import os
 import shutil
 import time
 from pathlib import Path
 from weakref import WeakSet
+
+from sigedge.core.errors import SigedgeError
 
 _USUAL_RESERVE_BYTES, _USUAL_RESERVE_SHARE = 1e9, 0.05  # whichever is less
 
@@ -24,6 +27,23 @@ def require_room(folder: Path, size_bytes: int, reserve_gb: float | None = None)
 
 def nearest_existing(path: Path) -> Path:
     return next(one for one in (path, *path.parents) if one.exists() or one.is_symlink())
+
+
+def require_writable(folder: Path) -> None:
+    """Raises unless this process could write into the folder, which need not exist yet."""
+    try:
+        is_writable = (existing := nearest_existing(folder)).is_dir() and os.access(
+            existing, os.W_OK | os.X_OK
+        )
+    except OSError:  # it may not even look there
+        is_writable = False
+    if not is_writable:
+        as_service = " After a change of daemon.toml, run install-service.sh again." * (
+            "STATE_DIRECTORY" in os.environ
+        )
+        raise SigedgeError(
+            f"Cannot write into the directory {folder}. Check its name and rights.{as_service}"
+        )
 
 
 def cause_of(error: Exception) -> object:

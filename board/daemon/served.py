@@ -3,14 +3,14 @@
 import math
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import groupby
 from queue import SimpleQueue
 
 from sigedge.board.daemon.acquisition import Acquisition
 from sigedge.board.daemon.backlog import Backlog, Shelf
 from sigedge.board.daemon.config import PipelineConfig
-from sigedge.board.daemon.disk import cause_of
+from sigedge.board.daemon.disk import cause_of, require_writable
 from sigedge.board.daemon.monitor.traces import Traces
 from sigedge.board.daemon.processing import Patience, Processor
 from sigedge.board.daemon.queues import BlockQueue
@@ -36,10 +36,13 @@ class ServedPipeline:
     """Making one checks the configuration and warms the models, but opens no device or port."""
 
     def __init__(self, config: PipelineConfig) -> None:
-        self.config, self.settings = config, config.settings
+        self.config = self._loaded = config  # a reload changes the second
+        self.settings = config.settings
         pipeline, settings = config.load(config.settings.threads), config.settings
         with blaming(f"{config.key}.source"):
             self.source = source = make_source(config.source, next(iter(pipeline.takes), None))
+            for folder in config.source.written_folders():
+                require_writable(folder)
         self._trial = self._warmed(pipeline)
         self.delay_frames = self._trial.delay_frames(settings.packet_wait_s)
         self.tally, self.traces = Tally(settings.name), Traces(self._trial.step_frames, self.delay_frames)
@@ -51,6 +54,12 @@ class ServedPipeline:
             self.backlog = Backlog(
                 queue_bytes, config.state_folder / "backlog", settings.max_lag_ms / 1e3, self.tally
             )
+            try:
+                require_writable(config.state_folder)
+            except SigedgeError as error:
+                self.tally.warn(
+                    "state", f"Under overload, frames would be lost. Give a state_directory. {error}"
+                )
         self.queue = self.backlog or BlockQueue(queue_bytes if source.live else _WAITING_QUEUE_BYTES)
         self._receipts = Receipts([store for sink in self.sinks for store in sink.stores])
         self._skipped = Shelf(config.state_folder / "skipped")
@@ -103,10 +112,23 @@ class ServedPipeline:
         self._worker.join(wait_s)
         return not self.is_running
 
-    def reload(self, config: PipelineConfig) -> None:
+    @property
+    def missed_routes(self) -> int:
+        """How many of its models could not open the route that their self-test chose."""
+        return _missed_routes(self.processor.pipeline)
+
+    def retry_routes(self) -> None:
+        """Swaps in the same stages if more now open on their chosen route, as when the GPU came late."""
+        with suppress(SigedgeError):
+            self.reload(self._loaded, most_missed_routes=self.missed_routes - 1)
+            self.tally.note("A model has moved to the route that its self-test chose.")
+
+    def reload(self, config: PipelineConfig, most_missed_routes: float = math.inf) -> None:
         """Load and warm the configured stages beside the running ones, then swap. Raises on a misfit."""
         with ExitStack() as on_failure:
             pipeline = on_failure.enter_context(config.load(config.settings.threads))
+            if _missed_routes(pipeline) > most_missed_routes:
+                raise SigedgeError("The chosen route still fails.")
             if pipeline.task != self.processor.pipeline.task:
                 raise SigedgeError("The new model has another task than the old one. Restart the daemon.")
             trial = self._warmed(pipeline)
@@ -114,6 +136,7 @@ class ServedPipeline:
                 raise SigedgeError("The new stages give another rate than the old ones. Restart the daemon.")
             on_failure.pop_all()
         self.delay_frames = trial.delay_frames(self.settings.packet_wait_s)
+        self._loaded = config
         self._swaps.put(pipeline)
 
     def _made_sinks(self, task: str) -> list[Sink]:
@@ -123,6 +146,8 @@ class ServedPipeline:
         for number, settings in enumerate(config.sinks, 1):
             place = sum(one.type == settings.type for one in config.sinks[:number])
             with blaming(f"{config.key}.sinks[{number}]"):
+                for folder in settings.written_folders():
+                    require_writable(folder)
                 sinks.append(sink_class(settings.type)(settings, context._replace(place=place)))
         return sinks
 
@@ -258,3 +283,7 @@ class ServedPipeline:
             if self.settings.budget_ms and 1e3 * latency_s > self.settings.budget_ms:
                 self.tally.count("late_results")
         self.traces.result.add(block)
+
+
+def _missed_routes(pipeline: Pipeline) -> int:
+    return sum(model.missed_route for model in pipeline.models)

@@ -23,6 +23,7 @@ from sigedge.core.errors import SigedgeError, blaming
 _TICK_S = 0.1
 _ENDED = 0  # among the signals: all sources have ended
 _OPEN_S, _DRAIN_S, _WATCH_DISKS_S = 5.0, 30.0, 5.0
+_FIRST_ROUTE_RETRY_S, _LAST_ROUTE_RETRY_S = 5.0, 3600.0
 _SWITCH_S = 0.001  # by default a thread may keep another waiting for 5 ms
 _FAILURES = ("passed_raw_frames", "dropped_frames", "undelivered_frames")
 
@@ -54,6 +55,7 @@ class Daemon:
         for pipeline in self.pipelines:
             pipeline.acquisition.tried_opening.wait(deadline_s - time.monotonic())
         self.state = "running"
+        threading.Thread(target=self.retry_routes, name="routes", daemon=True).start()
 
     def stop(self) -> None:
         """Deliver all that has been received."""
@@ -78,6 +80,16 @@ class Daemon:
                 else:
                     pipeline.tally.clear("reload")
                     pipeline.tally.note("Reloaded.")
+
+    def retry_routes(self) -> None:
+        """Goes on, ever more seldom, until no model is off its chosen route."""
+        wait_s = _FIRST_ROUTE_RETRY_S
+        while self.state == "running" and any(one.is_running and one.missed_routes for one in self.pipelines):
+            time.sleep(wait_s)
+            wait_s = min(2 * wait_s, _LAST_ROUTE_RETRY_S)
+            with self._reloading:
+                for pipeline in (one for one in self.pipelines if one.is_running and one.missed_routes):
+                    pipeline.retry_routes()
 
     def report(self, with_remarks: bool = True) -> dict[str, Any]:
         return daemon_report(self.state, time.monotonic() - self._started_s, self.pipelines, with_remarks)

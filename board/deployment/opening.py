@@ -26,6 +26,7 @@ def open_deployment(folder: Path, threads: int = 1) -> Model:
         except SigedgeError as error:
             reasons.append(f"{route} failed: {error}")
             continue
+        model.missed_route = route != candidates[0][0]
         if reasons:
             model.fallback = " ".join(reasons)
             _log.warning("%s runs on %s. %s", folder, route, model.fallback)

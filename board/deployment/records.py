@@ -15,7 +15,7 @@ from sigedge.core.records import Record, read_checked, write_checked
 from sigedge.core.tables import TextTable
 
 FORMAT_VERSION = 2
-BUNDLE_FILE = f"model{SUFFIX}"
+BUNDLE_FILE, MODELS_FOLDER = f"model{SUFFIX}", "models"
 
 Target = Literal["cpu", "jetson"]
 Stored = TypeVar("Stored", bound="StoredRecord")
@@ -151,6 +151,11 @@ class SelfTest(StoredRecord):
         """What the table leaves unsaid, apart from the problems."""
         lines = [f"GPU: {self.gpu}"] if self.gpu else []
         lines += {f"Skipped: {one.reason}" for one in self.results if one.status == "skipped"}
+        lines += [
+            f"{one.route} failed, and is not used: {one.reason}"
+            for one in self.results
+            if one.status == "failed"
+        ]
         if self.choice:
             settings = "".join(f", {name} {value}" for name, value in self.choice.settings.items())
             budget = f" (budget {self.budget_ms:g} ms)" if self.budget_ms else ""
@@ -165,7 +170,21 @@ def bundle_checksum(folder: Path) -> str:
     return hashlib.sha256((folder / BUNDLE_FILE).read_bytes()).hexdigest()
 
 
+def model_folders(folder: Path) -> list[Path]:
+    """Those of a deployment: the folder itself, or for a whole configuration each one in models/."""
+    is_of_config = (folder / MODELS_FOLDER).is_dir() and not (folder / Deployment.file_name).exists()
+    return (
+        sorted(one for one in (folder / MODELS_FOLDER).iterdir() if one.is_dir())
+        if is_of_config
+        else [folder]
+    )
+
+
 def read_deployment(folder: Path) -> tuple[Deployment, Bundle]:
+    if (models := model_folders(folder)) != [folder]:
+        raise SigedgeError(
+            f"{folder} holds whole pipelines. Give one of its models: {', '.join(map(str, models))}."
+        )
     deployment, bundle = Deployment.read(folder), read_bundle(folder / BUNDLE_FILE)
     if bundle_checksum(folder) != deployment.bundle_sha256:
         raise SigedgeError(f"{folder / BUNDLE_FILE} is not the model that was exported. Export it again.")

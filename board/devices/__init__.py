@@ -16,6 +16,8 @@ _BUILT_IN = {
     "stdin": "streams:StdinSource",
     "udp": "datagrams:UdpSource",
     "zmq": "datagrams:ZmqSource",
+    "iio": "iio:IioSource",
+    "seabreeze": "ocean:SeabreezeSource",
     "folder": "folder:FolderSource",
     "file": "replay:FileSource",
 }

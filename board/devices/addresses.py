@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+import stat
 from pathlib import Path
 from typing import Annotated
 
@@ -14,10 +15,21 @@ def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
     return (info.context or Path()) / path.expanduser()
 
 
-def _socket_beside_configuration(address: str, info: ValidationInfo) -> str:
+def socket_file(address: str) -> Path | None:
+    """The file of a ZeroMQ address, if it has one."""
     scheme, _, place = address.partition("://")
-    is_file = scheme == "ipc" and not place.startswith("@")  # @ names an abstract socket
-    return f"ipc://{_beside_configuration(Path(place), info)}" if is_file else address
+    return Path(place) if scheme == "ipc" and not place.startswith("@") else None  # @ is an abstract socket
+
+
+def share_socket(address: str) -> None:
+    """Lets the group use a socket's file. Connecting takes the right to write, which umasks withhold."""
+    if path := socket_file(address):
+        path.chmod(path.stat().st_mode | stat.S_IRGRP | stat.S_IWGRP)
+
+
+def _socket_beside_configuration(address: str, info: ValidationInfo) -> str:
+    path = socket_file(address)
+    return f"ipc://{_beside_configuration(path, info)}" if path else address
 
 
 ConfiguredPath = Annotated[Path, AfterValidator(_beside_configuration)]

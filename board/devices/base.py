@@ -4,6 +4,7 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -85,6 +86,10 @@ class Source(ABC):
 
         def claims(self) -> list[str]:
             """What no other source or sink may use."""
+            return []
+
+        def written_folders(self) -> list[Path]:
+            """Those that the daemon must be able to write into."""
             return []
 
     live = True  # whether data is lost unless it is read in time

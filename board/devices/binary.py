@@ -64,9 +64,11 @@ class BinaryParser:
         value_bytes = 3 if layout.dtype == "int24" else self.dtype.itemsize
         self._values = slice(start, start + layout.frames * channels * value_bytes)
         self._checked_stop = self._values.stop + layout.skip_after
-        self._size = self._checked_stop + (self._checksum.size_bytes if self._checksum else 0)
-        if self._size > MAX_PACKET_BYTES:
-            raise SigedgeError(f"A packet has {self._size:,} bytes, and the limit is {MAX_PACKET_BYTES:,}.")
+        self.packet_bytes = self._checked_stop + (self._checksum.size_bytes if self._checksum else 0)
+        if self.packet_bytes > MAX_PACKET_BYTES:
+            raise SigedgeError(
+                f"A packet has {self.packet_bytes:,} bytes, and the limit is {MAX_PACKET_BYTES:,}."
+            )
         self._buffer = bytearray()
         self.reset()
 
@@ -83,7 +85,7 @@ class BinaryParser:
     def feed_whole(self, messages: list[bytes]) -> list[Frames]:
         """Each message holds whole packets. One of another length is lost."""
         frames = []
-        for fits, group in groupby(messages, lambda message: len(message) % self._size == 0):
+        for fits, group in groupby(messages, lambda message: len(message) % self.packet_bytes == 0):
             data = b"".join(group)
             if fits:
                 self._buffer, self._locked = bytearray(data), True
@@ -94,24 +96,24 @@ class BinaryParser:
 
     def most_frames(self, data: bytes) -> int:
         """How many frames `data` can complete."""
-        return -(-len(data) // self._size) * self._layout.frames
+        return -(-len(data) // self.packet_bytes) * self._layout.frames
 
     def pause(self) -> list[Frames]:
         """The device is silent, so what has come ends with a whole packet or none."""
         return self._parse(at_border=True)
 
     def _parse(self, at_border: bool, is_whole: bool = False) -> list[Frames]:
-        if len(self._buffer) < self._size:
+        if len(self._buffer) < self.packet_bytes:
             return []
         data, position, frames = bytes(self._buffer), 0, []
-        while len(data) - position >= self._size:
+        while len(data) - position >= self.packet_bytes:
             by_counter = self._relies_on_counter and not is_whole
             count = (self._counted_packets if by_counter else self._sound_packets)(data, position, at_border)
             if count is None:
                 break
             if count:
                 frames.append(self._frames(self._rows(data, position, count)))
-                position, self._locked = position + count * self._size, True
+                position, self._locked = position + count * self.packet_bytes, True
                 continue
             found = data.find(self._sync, position + 1)
             resume = found if found >= 0 else max(position + 1, len(data) - len(self._sync) + 1)
@@ -129,26 +131,28 @@ class BinaryParser:
         if not data.startswith(self._sync, position):
             return 0
         # Sync bytes also occur among the values, so finding the packets again takes more proof.
-        checksum_bytes = self._size - self._checked_stop
+        checksum_bytes = self.packet_bytes - self._checked_stop
         followers = max(0, (1 if self._locked else 2) - checksum_bytes) if self._sync else 0
         for follower in range(1, followers + 1):
-            start = position + follower * self._size
+            start = position + follower * self.packet_bytes
             if start == len(data) and at_border:
                 break
             if start + len(self._sync) > len(data):
                 return None
             if not data.startswith(self._sync, start):
                 return 0
-        count = min((len(data) - position) // self._size, _PACKETS_AT_ONCE) if self._locked else 1
+        count = min((len(data) - position) // self.packet_bytes, _PACKETS_AT_ONCE) if self._locked else 1
         sound = self._are_sound(self._rows(data, position, count))
         good = count if sound.all() else int(sound.argmin())
-        unconfirmed = followers and good > 1 and not data.startswith(self._sync, position + good * self._size)
+        unconfirmed = (
+            followers and good > 1 and not data.startswith(self._sync, position + good * self.packet_bytes)
+        )
         return good - bool(unconfirmed)
 
     def _counted_packets(self, data: bytes, position: int, at_border: bool) -> int | None:
         """As `_sound_packets`, where both a packet's start and its end must show in the counter."""
-        whole = min((len(data) - position) // self._size, _PACKETS_AT_ONCE)
-        ends_here = at_border and position + whole * self._size == len(data)
+        whole = min((len(data) - position) // self.packet_bytes, _PACKETS_AT_ONCE)
+        ends_here = at_border and position + whole * self.packet_bytes == len(data)
         if not (starts := self._starts_packet(data, position, ends_here)):
             return None if starts is None else 0
         assert self._mark
@@ -157,7 +161,7 @@ class BinaryParser:
         rises = np.diff(counts)  # unsigned, so that they wrap round as the counter does
         follows = self._are_sound(rows)[1:] & (rises > 0) & (rises <= self._near)
         good = whole - 1 if follows.all() else int(follows.argmin())  # those whose end has shown
-        end = self._ends_packet(data, position + good * self._size, ends_here)
+        end = self._ends_packet(data, position + good * self.packet_bytes, ends_here)
         good += bool(end)
         if good:
             self._last_count = int(counts[good - 1])
@@ -173,7 +177,7 @@ class BinaryParser:
             return self._counts_evenly(counts[:3], 3, ends_here)
         if self._last_count is not None:
             # A value that rises can pass for a counter. The true one would go on from the last.
-            for start in range(position + 1, position + min(self._size, 1 << 12)):
+            for start in range(position + 1, position + min(self.packet_bytes, 1 << 12)):
                 other = self._counts_from(data, start, 3) or [None]
                 goes_on = other[0] is not None and self._is_near(self._last_count, other[0])
                 if goes_on and (is_true := self._counts_evenly(other, 3, ends_here)) is not False:
@@ -194,7 +198,7 @@ class BinaryParser:
     def _counts_from(self, data: bytes, position: int, packets: int) -> list[int | None]:
         """The counters of up to that many packets, as far as they have come; None without sync bytes."""
         assert self._mark
-        starts = range(position, len(data) - self._mark.stop + 1, self._size)[:packets]
+        starts = range(position, len(data) - self._mark.stop + 1, self.packet_bytes)[:packets]
         return [
             int.from_bytes(data[at + self._mark.start : at + self._mark.stop], self._layout.byte_order)
             if data.startswith(self._sync, at)
@@ -213,7 +217,9 @@ class BinaryParser:
         return True if len(known) >= needed or ends_here else None
 
     def _rows(self, data: bytes, position: int, count: int) -> Array:
-        return np.frombuffer(data, np.uint8, count * self._size, position).reshape(count, self._size)
+        return np.frombuffer(data, np.uint8, count * self.packet_bytes, position).reshape(
+            count, self.packet_bytes
+        )
 
     def _are_sound(self, rows: Array) -> Array:
         sound = (rows[:, : len(self._sync)] == np.frombuffer(self._sync, np.uint8)).all(axis=1)
@@ -233,7 +239,7 @@ class BinaryParser:
             values = np.pad(stored.reshape(-1, 3), ((0, 0), low_byte)).view(stored_type) >> 8
         else:
             values = stored.view(stored_type)
-        lost = max(1, round(self._skipped_bytes / self._size)) if self._skipped_bytes else 0
+        lost = max(1, round(self._skipped_bytes / self.packet_bytes)) if self._skipped_bytes else 0
         self._skipped_bytes = 0
         return Frames(
             values.astype(self.dtype, copy=False).reshape(-1, self._channels),

@@ -4,11 +4,20 @@ import select
 import socket
 from abc import abstractmethod
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
 import zmq
 
-from sigedge.board.devices.addresses import LOOPBACK, HostName, Port, ZmqAddress, address_family
+from sigedge.board.devices.addresses import (
+    LOOPBACK,
+    HostName,
+    Port,
+    ZmqAddress,
+    address_family,
+    share_socket,
+    socket_file,
+)
 from sigedge.board.devices.base import Frames
 from sigedge.board.devices.binary import MAX_PACKET_BYTES
 from sigedge.board.devices.parsed import READ_BYTES, ParsedSource
@@ -80,6 +89,9 @@ class ZmqSource(_MessageSource):
         def claims(self) -> list[str]:
             return [f"the address {self.address}"] if self.bind else []
 
+        def written_folders(self) -> list[Path]:
+            return [path.parent] if self.bind and (path := socket_file(self.address)) else []
+
     _socket: "zmq.Socket[bytes]"
 
     def open(self) -> None:
@@ -93,6 +105,8 @@ class ZmqSource(_MessageSource):
             (self._socket.bind if settings.bind else self._socket.connect)(settings.address)
         except zmq.ZMQError as error:
             raise OSError(error.strerror) from error
+        if settings.bind:
+            share_socket(settings.address)
 
     def close(self) -> None:
         self._socket.close(linger=0)

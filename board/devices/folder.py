@@ -42,6 +42,18 @@ class FolderSource(ReadingSource):
         def claims(self) -> list[str]:
             return [f"the folder {self.path.resolve()}"]
 
+        def written_folders(self) -> list[Path]:
+            return [self.progress_folder]
+
+        @property
+        def progress_folder(self) -> Path:
+            """A service cannot write beside its configuration, so by default it uses its state folder."""
+            state = os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
+            is_settled = "progress_directory" in self.model_fields_set or any(
+                self.progress_directory.glob(".sigedge-taken-*")
+            )
+            return Path(state) if state and not is_settled else self.progress_directory
+
     resumes = True
 
     def __init__(self, settings: Any, kind: Kind | None = None) -> None:
@@ -55,7 +67,7 @@ class FolderSource(ReadingSource):
         self._expected_s = 0.0  # the time of the frame after that
 
     def open(self) -> None:
-        self._progress = self._progress or TakenList(self.settings.progress_directory, self.settings.path)
+        self._progress = self._progress or TakenList(self.settings.progress_folder, self.settings.path)
         self._stops_after_file = False
 
     def read(self) -> Block | None:

@@ -35,7 +35,7 @@ class Layer:
 
 
 def quantisable_layers(model: ModelProto, full_precision_scopes: tuple[str, ...]) -> list[Layer]:
-    ranks = {one.name: len(one.dims) for one in model.graph.initializer}
+    shapes = {one.name: one.dims for one in model.graph.initializer}
     layers = []
     for node in convertible_nodes(model, full_precision_scopes):
         channel_axes = {
@@ -44,9 +44,13 @@ def quantisable_layers(model: ModelProto, full_precision_scopes: tuple[str, ...]
             "Gemm": 0 if attribute(node, "transB", 0) else 1,
             "MatMul": 1,
         }
-        if node.op_type not in channel_axes or node.input[1] not in ranks:
+        if node.op_type not in channel_axes or node.input[1] not in shapes:
             continue
-        if node.op_type != "MatMul" or ranks[node.input[1]] == 2:
+        shape = shapes[node.input[1]]
+        # A Jetson's TensorRT has found no INT8 kernel for others, such as 25 inputs and one output.
+        if node.op_type == "ConvTranspose" and (shape[0] % 4 or shape[1] % 4):
+            continue
+        if node.op_type != "MatMul" or len(shape) == 2:
             name = node.name or node.output[0]
             layers.append(Layer(name, node.input[0], node.output[0], channel_axes[node.op_type]))
     return layers

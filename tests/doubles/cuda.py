@@ -10,8 +10,18 @@ from types import SimpleNamespace
 from cuda.bindings import runtime as real
 
 SUCCESS = real.cudaError_t.cudaSuccess
-# Without a driver, the real functions check their arguments and then do nothing.
-REAL_CALLS_ARE_HARMLESS = real.cudaGetDeviceCount()[0] != SUCCESS
+
+
+def really(function, *arguments):
+    """Without a driver, the real functions check their arguments, and then fail. Those of 12.6 raise."""
+    try:
+        return function(*arguments)
+    except RuntimeError as error:
+        assert "libcuda" in str(error) or "cuInit" in str(error)
+        return None
+
+
+REAL_CALLS_ARE_HARMLESS = (really(real.cudaGetDeviceCount) or [None])[0] != SUCCESS
 
 
 class FakeCuda:
@@ -36,9 +46,11 @@ class FakeCuda:
 
         def call(*arguments):
             self.calls[name] += 1
-            results = (SUCCESS, None)[: len(found(*arguments))] if REAL_CALLS_ARE_HARMLESS else None
+            results = really(found, *arguments) if REAL_CALLS_ARE_HARMLESS else None
             if self.failing.get(name) == self.calls[name]:
                 return (real.cudaError_t.cudaErrorMemoryAllocation, None)
+            if name == "cudaStreamQuery" and int(arguments[0]) in self.captures:
+                return (real.cudaError_t.cudaErrorStreamCaptureUnsupported,)
             result = imitation(*arguments)
             returned = (SUCCESS,) if result is None else (SUCCESS, result)
             assert results is None or len(returned) == len(results), name
@@ -64,6 +76,9 @@ class FakeCuda:
         assert self.memory.pop(address)[0] == kind
 
     def _cudaGetLastError(self):
+        pass
+
+    def _cudaStreamQuery(self, stream):
         pass
 
     def _cudaGetDeviceProperties(self, device):
@@ -96,8 +111,8 @@ class FakeCuda:
             self.queues[int(stream)].pop(0)()
 
     def _cudaMemcpyAsync(self, target, source, size, kind, stream):
-        upload = kind == real.cudaMemcpyKind.cudaMemcpyHostToDevice
-        source_kind, target_kind = ("pinned", "device") if upload else ("device", "pinned")
+        places = kind.name.removeprefix("cudaMemcpy").lower().replace("host", "pinned")
+        source_kind, target_kind = places.split("to")
 
         def copy():
             self.view(target, size, target_kind)[:] = self.view(source, size, source_kind)

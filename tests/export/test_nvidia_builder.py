@@ -1,6 +1,7 @@
 """NVIDIA's own parser and builder, through our build code. TensorRT-RTX builds without a GPU."""
 
 import numpy as np
+import onnx
 import pytest
 from doubles.rtx import NO_TIMING_CACHE, build_every_precision, rtx
 from doubles.toy import INPUT, parse
@@ -12,6 +13,8 @@ from sigedge.board.tasks import builtin_paths
 from sigedge.core.bundle import Graph
 from sigedge.core.errors import SigedgeError
 from sigedge.export.deploy import export
+from sigedge.export.precision.graphs import for_deployment
+from sigedge.export.precision.int8 import quantisable_layers
 from sigedge.export.selftest import selftest
 
 pytestmark = NO_TIMING_CACHE
@@ -36,6 +39,17 @@ def test_each_kind_of_layer_builds(rng):
     model = parse(body, weights | {"scales": np.float32([1, 1, 2])}, "(float[N, 1, T] x) => (float[N, 2] y)")
     feed = {"x": rng.normal(size=INPUT.usual).astype(np.float32)}
     assert build_every_precision(model.SerializeToString(), Graph(inputs=(INPUT,), outputs=("y",)), feed) == 3
+
+
+def test_a_transposed_convolution_of_odd_channels_stays_in_float():
+    graph = for_deployment(onnx.load_from_string(find_bundle("digits").graph("estimate")))
+    weights = {one.name: tuple(one.dims[:2]) for one in graph.graph.initializer}
+    channels = {
+        node.name: weights.get(node.input[1]) for node in graph.graph.node if node.op_type == "ConvTranspose"
+    }
+    in_int8 = {layer.name for layer in quantisable_layers(graph, ())}
+    assert (25, 1) in channels.values()
+    assert (25, 1) not in [channels[name] for name in in_int8 & channels.keys()]
 
 
 def test_a_refusal_carries_nvidias_reason():

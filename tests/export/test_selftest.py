@@ -102,15 +102,17 @@ def test_a_route_that_is_wrong_is_never_used(folder, install_gpu, timings_ms, di
     fake = install_gpu()
     fake.distort = lambda graph, outputs: [*map(distort, outputs)] if is_half(graph) else outputs
     timings_ms.update({"tensorrt fp16": (1, 1), "tensorrt fp32": (2, 2)})
-    (problem,) = selftest(folder).problems
-    assert problem.startswith("tensorrt fp16 failed") and reason in problem
+    report = selftest(folder)
+    (remark,) = (one for one in report.remarks() if one.startswith("tensorrt fp16 failed"))
+    assert reason in remark and not report.problems
     assert sigedge.load(folder).runs_on == "tensorrt fp32"
 
 
-def test_a_jetson_without_tensorrt_fails(folder, monkeypatch):
+def test_a_jetson_without_tensorrt_says_so_and_uses_its_cpu(folder, monkeypatch):
     monkeypatch.setattr(selftest_module, "describe_host", lambda: Host(board="a board", jetpack="6.2"))
     report = selftest(folder)
-    assert "nvidia-jetpack" in report.problems[0] and report.choice.route.backend == "cpu"
+    assert "nvidia-jetpack" in " ".join(report.remarks()) and report.choice.route.backend == "cpu"
+    assert statuses(report)["tensorrt fp32"] == "failed" and not report.problems
 
 
 def test_the_precision_asked_for_is_used_even_if_slower(tmp_path, install_gpu, timings_ms):

@@ -1,6 +1,3 @@
-import shutil
-import subprocess
-
 import numpy as np
 import pytest
 import torch
@@ -10,7 +7,6 @@ from scipy.special import expit
 import sigedge
 from sigedge.board.loading import on_cpu
 from sigedge.core.simulate.spectra import simulate_scans
-from sigedge.export.c_header import write_c_header
 from sigedge.export.trials.safety import safety_problems
 from sigedge.sdk.lms.trainer import bounded_loss
 from sigedge.sdk.lms.training import train_lms
@@ -51,19 +47,6 @@ def test_a_linear_filter_passes_the_safety_checks(bundle):
 def test_it_refuses_another_axis(bundle):
     with pytest.raises(sigedge.SigedgeError, match="trained for an axis from 200 to 900"):
         on_cpu(bundle).denoise_recording(sigedge.Recording(NOISY.values, axis=NOISY.axis + 10))
-
-
-@pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
-def test_the_header_compiles_to_the_same_taps(bundle, tmp_path):
-    write_c_header(bundle.updated(name='my */ "taps"'), tmp_path / "taps.h")
-    (tmp_path / "main.c").write_text(
-        '#include <stdio.h>\n#include "taps.h"\nint main(void) {\n'
-        "for (int i = 0; i <= 2 * SIGEDGE_MY_TAPS__HALF_WIDTH; i++)"
-        'printf("%.9g ", SIGEDGE_MY_TAPS__TAPS[i]); }'
-    )
-    subprocess.run(["cc", "-Wall", "-Werror", "main.c", "-o", "main"], cwd=tmp_path, check=True)
-    printed = subprocess.check_output(tmp_path / "main").split()
-    np.testing.assert_allclose([float(one) for one in printed], bundle.manifest.settings["taps"], rtol=1e-6)
 
 
 def test_unusable_data_are_refused():

@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,12 @@ class TensorRtBackend(Backend):
     def __init__(self, gpu: Gpu, graph: bytes, spec: Graph, engine_folder: Path) -> None:
         self._lock = threading.Lock()
         with ExitStack() as cleanup:
-            self._session = _Session(gpu, graph, spec, engine_folder, cleanup)
+            self._session = _Session(
+                gpu,
+                spec,
+                lambda runtime: self._engine(EngineCache(gpu, engine_folder), runtime, graph, spec),
+                cleanup,
+            )
             self._release = weakref.finalize(self, cleanup.pop_all().close)
 
     def run(self, inputs: Mapping[str, Array]) -> list[Array]:
@@ -45,6 +50,9 @@ class TensorRtBackend(Backend):
     def close(self) -> None:
         with self._lock:
             self._release()
+
+    def _engine(self, cache: EngineCache, runtime: Any, graph: bytes, spec: Graph) -> Any:
+        return cache.engine(runtime, graph, spec.inputs)
 
 
 class _Buffer:
@@ -62,11 +70,11 @@ class _Buffer:
 class _Session:
     """An execution context with its stream and buffers, all of which `cleanup` frees."""
 
-    def __init__(self, gpu: Gpu, graph: bytes, spec: Graph, engine_folder: Path, cleanup: ExitStack) -> None:
+    def __init__(self, gpu: Gpu, spec: Graph, open_engine: Callable[[Any], Any], cleanup: ExitStack) -> None:
         self._spec = spec
         self._require = gpu.tensorrt.require
         self._runtime = gpu.tensorrt.start(gpu.tensorrt.api.Runtime)
-        self._engine = EngineCache(gpu, engine_folder).engine(self._runtime, graph, spec.inputs)
+        self._engine = open_engine(self._runtime)
         self._context = self._require(self._engine.create_execution_context(), "create a context")
         self._stream = Stream(gpu.cuda, cleanup)
         self._captured: Any = None

@@ -64,3 +64,4 @@ def _read(path: Path, key: str) -> bytes:
 def _write(path: Path, key: str, content: bytes) -> None:
     with whole_file(path) as scratch:
         scratch.write_bytes(_seal(key, content) + content)
+        scratch.chmod(0o644)  # the service and the folder's owner use each other's engines

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import logging
+import os
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
@@ -11,14 +12,15 @@ from sigedge.board.backends.tensorrt.cuda import Cuda
 from sigedge.core.errors import SigedgeError
 
 OLDEST_VERSION = (10, 3)
+MODULE_VARIABLE = "SIGEDGE_TENSORRT"  # `check-gpu` sets it to tensorrt_rtx, where only that is installed
 _log = logging.getLogger(__name__)
 
 
 class TensorRt:
     """A TensorRT module (`api`) with its logger, which must outlive every builder and engine."""
 
-    def __init__(self, api: Any) -> None:
-        self.api = api
+    def __init__(self, api: Any, has_gpu: bool = False) -> None:
+        self.api, self.has_gpu = api, has_gpu
         self._errors: deque[str] = deque(maxlen=3)
         errors = self._errors
 
@@ -60,12 +62,17 @@ class Gpu:
 @functools.cache  # TensorRT keeps the first logger it is given for the life of the process
 def find_gpu() -> Gpu:
     """Raises, with the reason, where TensorRT cannot run."""
-    api = _import("tensorrt", "On a Jetson, run: sudo apt install nvidia-jetpack, and then install.sh")
-    if tuple(map(int, api.__version__.split(".")[:2])) < OLDEST_VERSION:
+    module = os.environ.get(MODULE_VARIABLE, "tensorrt")
+    api = _import(module, "On a Jetson, run: sudo apt install nvidia-jetpack, and then install.sh")
+    if module == "tensorrt" and tuple(map(int, api.__version__.split(".")[:2])) < OLDEST_VERSION:
         raise SigedgeError(f"TensorRT {api.__version__} is older than 10.3. Install JetPack 6.1 or later.")
-    cuda = Cuda(_import("cuda.bindings.runtime", "Install the cuda-bindings of your CUDA's major version"))
+    cuda = find_cuda()
     name = cuda.device_name()
-    return Gpu(TensorRt(api), cuda, name)
+    return Gpu(TensorRt(api, has_gpu=True), cuda, name)
+
+
+def find_cuda() -> Cuda:
+    return Cuda(_import("cuda.bindings.runtime", "Install the cuda-bindings of your CUDA's version"))
 
 
 def _import(module: str, remedy: str) -> Any:

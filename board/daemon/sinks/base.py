@@ -47,6 +47,10 @@ class Sink(ABC):
             """What no other source or sink may use."""
             return []
 
+        def written_folders(self) -> list[Path]:
+            """Those that the daemon must be able to write into."""
+            return []
+
     def __init__(self, settings: Any, context: Context) -> None:
         self.settings, self.context = settings, context
         self.stores: Sequence[Store] = ()

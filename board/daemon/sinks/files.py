@@ -1,12 +1,11 @@
 """Recording into a folder of rotating files, with the raw input beside the results."""
 
-import os
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from sigedge.board.daemon.disk import nearest_existing
 from sigedge.board.daemon.sinks.base import Context, Sink
 from sigedge.board.daemon.sinks.folder import Folder, Rotation
 from sigedge.board.daemon.sinks.rotation import RotatingWriter
@@ -29,11 +28,12 @@ class FileSink(Sink):
         def claims(self) -> list[str]:
             return [f"the folder {(self.directory / name).resolve()}" for name in ("", RAW_FOLDER)]
 
+        def written_folders(self) -> list[Path]:
+            return [self.directory]
+
     def __init__(self, settings: Any, context: Context) -> None:
         super().__init__(settings, context)
         path = settings.directory
-        if not (existing := nearest_existing(path)).is_dir() or not os.access(existing, os.W_OK | os.X_OK):
-            raise SigedgeError(f"Cannot write into the directory {path}. Check its name and rights.")
         keeps_raw = context.task != "compress" if settings.keep_raw is None else settings.keep_raw
         paths = [path, path / RAW_FOLDER] if keeps_raw and context.task else [path]
         self._folder, self._offsets = Folder(path, settings, len(paths), context.tally), dict[str, int]()

@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field
 
 from sigedge.board.daemon.broker import Broker
-from sigedge.board.daemon.disk import cause_of
+from sigedge.board.daemon.disk import cause_of, require_writable
 from sigedge.board.daemon.sinks.base import Context, Publisher, Store
 from sigedge.board.daemon.sinks.link import Link
 from sigedge.board.daemon.sinks.outbox import Entry, Outbox
@@ -44,6 +44,7 @@ class MqttSink(Publisher, Store):
 
     def __init__(self, settings: Any, context: Context) -> None:
         super().__init__(settings, context)
+        require_writable(context.state_folder)
         self.stores, self._tally = [self], context.tally
         self._topic = settings.topic or f"sigedge/{socket.gethostname()}/{context.tally.name}"
         self._name = "The MQTT broker at {}:{}".format(*settings.address)

@@ -1,12 +1,13 @@
 """Publishing on a ZeroMQ socket."""
 
+from pathlib import Path
 from typing import Annotated
 
 import zmq
 from pydantic import Field
 
 from sigedge.board.daemon.sinks.base import Publisher
-from sigedge.board.devices.addresses import ZmqAddress
+from sigedge.board.devices.addresses import ZmqAddress, share_socket, socket_file
 from sigedge.board.pipeline.blocks import Block
 from sigedge.core.errors import SigedgeError
 
@@ -24,6 +25,9 @@ class ZmqSink(Publisher):
         def claims(self) -> list[str]:
             return [f"the address {self.address}"]
 
+        def written_folders(self) -> list[Path]:
+            return [path.parent] if (path := socket_file(self.address)) else []
+
     def open(self) -> None:
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.XPUB)
@@ -35,6 +39,7 @@ class ZmqSink(Publisher):
         except zmq.ZMQError as error:
             self.close()
             raise SigedgeError(f"Cannot listen on its address: {error.strerror}. Pick another.") from error
+        share_socket(self.settings.address)
 
     def send(self, block: Block) -> None:
         while self._socket.poll(0):  # each subscriber's coming and going waits as a message

@@ -59,9 +59,10 @@ class Options:
 def _seconds(time: datetime | str | None, usual_s: float) -> float:
     if time is None:
         return usual_s
+    from dateutil.parser import isoparse  # Python 3.10's own takes only what it writes itself
+
     try:
-        # Python 3.10 does not know the Z.
-        parsed = datetime.fromisoformat(str(time).strip().upper().replace("Z", "+00:00"))
-    except ValueError:
+        parsed = isoparse(str(time).strip())
+    except (ValueError, OverflowError):
         raise SigedgeError(f"{time!r} is no time. Give one like 2026-01-31T12:00 or 2026-01-31.") from None
     return parsed.replace(tzinfo=parsed.tzinfo or timezone.utc).timestamp()

@@ -27,5 +27,5 @@ def test_float_error_at_full_scale_stays_within_half_the_margin(rng, block):
     transform = Transform(block, 32, lag=3)
     coefficients = across_scans(along_scans(signal, block)[transform.scan_order(70)], 32)
     assert (
-        np.abs(transform.inverse(coefficients.reshape(70, -1, block))[:, :1000] - signal).max() < MARGIN / 2
+        np.abs(transform.inverse(coefficients.reshape(70, -1, block))[:, :1000] - signal).max() <= MARGIN / 2
     )

@@ -44,6 +44,12 @@ FOLDER = {"type": "file", "directory": "out"}
         ({"name": "../up"}, "pipeline[1].name is wrong"),
         ({"sinks": [FOLDER, FOLDER]}, "sinks[2] uses the folder"),
         ({"sinks": [FOLDER | {"directory": "daemon.toml/out"}]}, "sinks[1]: Cannot write"),
+        ({"sinks": [{"type": "zmq", "address": "ipc://daemon.toml/a"}]}, "sinks[1]: Cannot write"),
+        ({"sinks": [{"type": "mqtt"}], "state_directory": "daemon.toml/a"}, "sinks[1]: Cannot write"),
+        (
+            {"source": {"type": "folder", "path": "a", "progress_directory": "daemon.toml"}},
+            "source: Cannot write",
+        ),
         ({"sinks": [{"type": "mqtt", "password": "hidden"}]}, "no key pipeline[1].sinks[1].password"),
         ({"sinks": [{"type": "mqtt", "host": "me:hidden@localhost"}]}, "sinks[1].host is wrong"),
         ({"source": {"type": "folder", "path": "out"}}, "sinks[1] uses the folder"),
@@ -66,6 +72,7 @@ def test_check_states_the_delay_and_touches_nothing(cli, tmp_path):
 def test_a_relative_socket_lies_beside_the_configuration(daemon, instrument, tmp_path):
     daemon({"source": instrument.source(channels=1), "sinks": [{"type": "zmq", "address": "ipc://out.zmq"}]})
     assert (tmp_path / "out.zmq").is_socket()
+    assert (tmp_path / "out.zmq").stat().st_mode & 0o060 == 0o060
 
 
 def test_piped_input_of_another_format_is_no_success(tmp_path):

@@ -38,16 +38,34 @@ from sigedge.cli.options import POSITIVE, output_option
     help="How INT8 picks the range of each activation.",
 )
 @click.option("--budget-ms", type=POSITIVE, help="Time allowed for one real-time step on the board.")
+@click.option(
+    "--wheels",
+    type=click.Choice(["jetpack6", "jetpack7", "this-machine"]),
+    help="Carry all packages that such a board needs, so that it installs without a network.",
+)
 @reading_options
 def command(model: str, output: Path, data: tuple[str, ...], reading: dict[str, Any], **options: Any) -> None:
-    """Write MODEL as a folder to copy to a board, if it keeps its scores."""
+    """Write MODEL, or a daemon's .toml with all its models, as a folder to copy to a board."""
     from sigedge.export.deploy import export
+    from sigedge.export.pipelines import export_config
 
-    recordings = read_data(data, reading)
+    recordings, remarks = read_data(data, reading), list[str]()
     with progress_bar("Exporting") as progress:
-        deployment = export(model, output, recordings=recordings, progress=progress, **options)
-    click.echo("Scored on held-out parts of your data." if data else "Scored on simulated signals.")
-    print_table(*deployment.table())
-    for line in deployment.remarks():
+        options |= {"recordings": recordings, "progress": progress}
+        if model.lower().endswith(".toml"):
+            deployments, remarks = export_config(model, output, **options)
+        else:
+            deployments = {"": export(model, output, **options)}
+    for name, deployment in deployments.items():
+        scored = (
+            "Scored on held-out parts of your data."
+            if deployment.recordings
+            else "Scored on simulated signals."
+        )
+        click.echo(f"{name}: {scored}" if name else scored)
+        print_table(*deployment.table())
+        for line in deployment.remarks():
+            click.echo(line)
+    for line in remarks:
         click.echo(line)
     click.echo(f"Wrote {output}. Copy it to the board, and run its install.sh there.")

@@ -18,14 +18,19 @@ from sigedge.cli.options import POSITIVE
 )
 def command(folder: Path, budget_ms: float | None, seconds: float) -> None:
     """Check a deployment FOLDER on this machine, and record its fastest backend."""
+    from sigedge.board.deployment.records import model_folders
     from sigedge.export.selftest import selftest
 
-    with progress_bar("Testing") as progress:
-        report = selftest(folder, budget_ms=budget_ms, seconds=seconds, progress=progress)
-    click.echo(f"Machine: {report.host}")
-    print_table(*report.table())
-    for line in report.remarks():
-        click.echo(line)
-    if report.problems:
-        raise click.ClickException("\n".join(("The self-test failed.", *report.problems)))
+    problems = []
+    for one in model_folders(folder):
+        with progress_bar("Testing") as progress:
+            report = selftest(one, budget_ms=budget_ms, seconds=seconds, progress=progress)
+        named = "" if one == folder else f"{one.name}: "
+        click.echo(f"{named}Machine: {report.host}")
+        print_table(*report.table())
+        for line in report.remarks():
+            click.echo(line)
+        problems += [named + problem for problem in report.problems]
+    if problems:
+        raise click.ClickException("\n".join(("The self-test failed.", *problems)))
     click.echo("The self-test passed.")
