@@ -109,7 +109,7 @@ def test_a_wrong_request_is_named(cli, arguments, message):
 
 
 def test_long_recordings_are_read_and_run_in_a_process_of_their_own(suite):
-    figures = suite("long-recordings", "--scale", 1e-4)["job"]
-    assert [one["million values"] for one in figures.values()][-1] == pytest.approx(3e-10 * 30 * 86400 * 100)
+    figures = suite("long-recordings", "--scale", 1e-3)["job"]
+    assert [one["million values"] for one in figures.values()][-1] == pytest.approx(3e-9 * 30 * 86400 * 100)
     assert len(figures) == 6
     assert all(one["peak MB"] > 20 for one in figures.values())

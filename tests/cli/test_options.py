@@ -29,4 +29,6 @@ def test_a_missing_extra_is_named_with_the_command_that_adds_it(tmp_path):
     arguments = ["train", "lms", "--simulate", "-o", tmp_path / "m.sigedge"]
     result = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
     assert result.returncode == 1
-    assert re.fullmatch(r"Error: .* sdk extra: pip install 'onnx\S+' 'torch\S+' 'wheel\S+'\n", result.stderr)
+    assert re.fullmatch(
+        r"Error: .* sdk extra: pip install 'onnx\S+' .*'torch\S+' 'wheel\S+'\n", result.stderr
+    )

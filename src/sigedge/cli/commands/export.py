@@ -47,12 +47,13 @@ from sigedge.cli.options import POSITIVE, output_option
 def command(model: str, output: Path, data: tuple[str, ...], reading: dict[str, Any], **options: Any) -> None:
     """Write MODEL, or a daemon's .toml with all its models, as a folder to copy to a board."""
     from sigedge.export.deploy import export
-    from sigedge.export.pipelines import export_config
 
     recordings, remarks = read_data(data, reading), list[str]()
     with progress_bar("Exporting") as progress:
         options |= {"recordings": recordings, "progress": progress}
         if model.lower().endswith(".toml"):
+            from sigedge.export.pipelines import export_config
+
             deployments, remarks = export_config(model, output, **options)
         else:
             deployments = {"": export(model, output, **options)}
