@@ -112,6 +112,8 @@ replace() {
 }
 
 rm -rf "$backup"
+# A folder can be moved only by one who may write it, and the first release gave this one to the service.
+[ ! -d "$old/engines" ] || [ -w "$old/engines" ] || as_root chown -R "$(id -u)" "$old/engines"
 if is_service; then as_root systemctl stop sigedge; fi
 trap go_back EXIT HUP INT TERM
 for name in $settings; do
