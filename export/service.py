@@ -50,8 +50,8 @@ class Service:
             "# What follows comes from daemon.toml. Run install-service.sh again after changing that.",
             "[Unit]",
         ]
-        # A source's folder may be a share that comes and goes, so the service only starts after its mount.
-        lines += [f"RequiresMountsFor={_quoted(one)}" for one in used if one in (self.folder, *self._written)]
+        # A folder that is only read may be a share that comes and goes, so its mount is not required.
+        lines += [f"RequiresMountsFor={_quoted(one)}" for one in (self.folder, *self._written)]
         lines += ["After=local-fs.target remote-fs.target", "[Service]"]
         if any(one.is_relative_to(temporary) for one in used for temporary in _TEMPORARY):
             lines.append("PrivateTmp=no")  # or what it records there would vanish with it
@@ -93,11 +93,7 @@ class Service:
     def _check(self, unit: str) -> None:
         with tempfile.NamedTemporaryFile("r", dir="/run", encoding="utf-8") as log:
             once = ["[Service]", "Type=oneshot", "Restart=no", "WatchdogSec=0", "ExecReload=", "ExecStart="]
-            once += [
-                "RuntimeDirectoryPreserve=yes",
-                f"StandardOutput=file:{log.name}",
-                "StandardError=inherit",
-            ]
+            once += [f"StandardOutput=file:{log.name}", "StandardError=inherit"]
             once += [f"ExecStart={self.folder}/venv/bin/sigedge serve --check {self.folder}/daemon.toml", ""]
             _CHECK_UNIT.write_text(unit + "\n".join(once), encoding="utf-8")
             overrides = _CHECK_UNIT.with_name(f"{_CHECK_UNIT.name}.d")  # those of `systemctl edit sigedge`
@@ -148,8 +144,11 @@ def _access(folder: Path) -> str:
     """The line that lets the service write into a folder, also after a reboot has emptied /run and /tmp."""
     if folder.is_relative_to(_STATE_FOLDER):
         return "StateDirectory=sigedge"
-    if folder.parent.is_relative_to("/run") and folder.parts[2] not in ("media", "mount", "user"):
-        return f"RuntimeDirectory={_quoted(folder.relative_to('/run'))}\nRuntimeDirectoryMode=0750"
+    is_in_memory = folder.parent.is_relative_to("/run") and folder.parts[2] not in ("media", "mount", "user")
+    # systemd takes such a folder over, and would empty it at each stop.
+    if is_in_memory and (not folder.exists() or folder.owner() == _USER):
+        named = f"RuntimeDirectory={_quoted(folder.relative_to('/run'))}"
+        return f"{named}\nRuntimeDirectoryMode=0750\nRuntimeDirectoryPreserve=yes"
     opened = next((one for one in _TEMPORARY if folder.is_relative_to(one)), folder)
     return f"ReadWritePaths={_quoted(f'-{opened}')}"  # if it is missing, the daemon's message is the clearer
 

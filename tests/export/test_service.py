@@ -3,6 +3,7 @@
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from doubles.daemon import free_port, until, write_config
@@ -60,6 +61,16 @@ def test_the_unit_opens_the_paths_of_its_configuration_and_systemd_accepts_it(un
         ["systemd-analyze", "verify", "./sigedge.service"], capture_output=True, text=True
     )
     assert (verdict.returncode, "sigedge" in verdict.stderr) == (0, False), verdict.stderr
+
+
+def test_systemd_neither_empties_a_folder_in_run_nor_takes_over_anothers(unit_of):
+    assert "RuntimeDirectoryPreserve=yes" in unit_of(sinks=[{"type": "file", "directory": "/run/not-there"}])
+    taken = next(
+        one
+        for one in Path("/run").iterdir()
+        if one.is_dir() and one.owner() == "root" and not one.is_symlink()
+    )
+    assert "RuntimeDirectory" not in unit_of(sinks=[{"type": "file", "directory": taken}])
 
 
 def test_a_path_cannot_add_to_the_unit(unit_of, cli, tmp_path):

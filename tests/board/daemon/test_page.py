@@ -72,6 +72,21 @@ def test_it_is_green_only_while_frames_can_flow(daemon, page):
     running.monitor.__enter__()
 
 
+def test_the_rows_of_a_table_come_newest_first(daemon, instrument, page, monkeypatch):
+    running = daemon({"source": instrument.source(channels=1)})
+    table = {"names": ["time", MARKUP], "units": ["s", "mm"], "rows": [[86400.25, 1.5]]}
+    monkeypatch.setattr(
+        running.pipelines[0].traces, "drawn", lambda view: {"titles": [], "panels": {}, "table": table}
+    )
+    page.goto(running.monitor.url)
+    page.click("summary")
+    expect(page.locator("th")).to_have_text(["time (UTC)", f"{MARKUP} (mm)"])
+    table["rows"].append([86401, None])
+    expect(page.locator("td")).to_have_text(
+        ["1970-01-02 00:00:01.000", "\u2013", "1970-01-02 00:00:00.250", "1.5"]
+    )
+
+
 @pytest.fixture
 def instruments(daemon, instrument, tmp_path, rng):
     """Six live channels, and replays of scans and of spectra."""
