@@ -146,7 +146,7 @@ def _access(folder: Path) -> str:
         return "StateDirectory=sigedge"
     is_in_memory = folder.parent.is_relative_to("/run") and folder.parts[2] not in ("media", "mount", "user")
     # systemd takes such a folder over, and would empty it at each stop.
-    if is_in_memory and (not folder.exists() or folder.owner() == _USER):
+    if is_in_memory and (not folder.exists() or _USER in (folder.owner(), folder.parts[2])):
         named = f"RuntimeDirectory={_quoted(folder.relative_to('/run'))}"
         return f"{named}\nRuntimeDirectoryMode=0750\nRuntimeDirectoryPreserve=yes"
     opened = next((one for one in _TEMPORARY if folder.is_relative_to(one)), folder)
