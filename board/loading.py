@@ -41,6 +41,11 @@ def on_cpu(bundle: Bundle, threads: int = 1) -> Model:
     return make_model(bundle, lambda graph: CpuBackend(bundle.graph(graph)), threads)
 
 
+def named_from(folder: Path, model: PathLike) -> PathLike:
+    """A model as a configuration in `folder` names it: a built-in's name stays, and a path starts there."""
+    return model if model in builtin_paths() else folder / Path(model).expanduser()
+
+
 def path_of(model: PathLike) -> Path:
     builtins = builtin_paths()
     if isinstance(model, str) and model in builtins:

@@ -10,9 +10,8 @@ import tomlkit
 
 from sigedge.board.daemon.config import PipelineConfig, read_config
 from sigedge.board.deployment.records import MODELS_FOLDER, Deployment
-from sigedge.board.loading import load
+from sigedge.board.loading import load, named_from
 from sigedge.board.pipeline.pipeline import Pipeline
-from sigedge.board.tasks import builtin_paths
 from sigedge.core.errors import blaming
 from sigedge.core.recording import Recording
 from sigedge.core.storage import PathLike, whole_folder
@@ -77,7 +76,7 @@ def _fed(pipeline: PipelineConfig, count: int, recordings: list[Recording]) -> l
     """The recordings after `count` stages, and after a calibration that comes before the next model."""
     *before, own = [*pipeline.stages.values()][: count + 1]
     if recordings and "calibration" in own:
-        with load(_Places(pipeline.path.parent).source_of(own["model"]), 1) as model:
+        with load(named_from(pipeline.path.parent, own["model"]), 1) as model:
             corrects_last = "time" in model.takes and "calibration" in model.Options.model_fields
         before += [] if corrects_last else [{"calibration": own["calibration"]}]
     with blaming(pipeline.key), Pipeline(before, folder=pipeline.path.parent) as stages:
@@ -92,7 +91,8 @@ class _Places:
         self._places: dict[str | Path, str] = {}
 
     def source_of(self, named: str | Path) -> str | Path:
-        return str(named) if named in builtin_paths() else self._path_of(named)
+        model = named_from(self._config_folder, named)
+        return model.resolve() if isinstance(model, Path) else str(model)
 
     def of_model(self, named: str | Path) -> str:
         source = self.source_of(named)
@@ -101,13 +101,10 @@ class _Places:
     def copy(self, table: Table, key: str, folder: Path) -> None:
         """Copies the file that a key names, if it names one, and makes the key name the copy."""
         if isinstance(table.get(key), str):
-            source = self._path_of(table[key])
+            source = (self._config_folder / Path(table[key]).expanduser()).resolve()
             table[key] = place = self._place(source, DATA_FOLDER, source.stem, source.suffix)
             (folder / DATA_FOLDER).mkdir(exist_ok=True)
             shutil.copyfile(source, folder / place)
-
-    def _path_of(self, named: str | Path) -> Path:
-        return (self._config_folder / Path(named).expanduser()).resolve()
 
     def _place(self, source: str | Path, parent: str, stem: str, suffix: str) -> str:
         stem, suffix = (re.sub(r"[^A-Za-z0-9.-]", "_", one) for one in (stem.lstrip("."), suffix))

@@ -10,7 +10,7 @@ from pathlib import Path
 from sigedge.board.daemon.config import PipelineConfig, read_config
 from sigedge.board.deployment.records import SelfTest
 from sigedge.board.deployment.routes import ENGINE_FOLDER
-from sigedge.board.tasks import builtin_paths
+from sigedge.board.loading import named_from
 from sigedge.core.errors import SigedgeError
 
 _USER, _STATE_FOLDER = "sigedge", Path("/var/lib/sigedge")
@@ -127,9 +127,9 @@ class Service:
 
 
 def _deployed_models(pipeline: PipelineConfig) -> list[Path]:
-    named = (str(stage["model"]) for stage in pipeline.stages.values() if "model" in stage)
-    paths = (pipeline.path.parent / Path(one).expanduser() for one in named if one not in builtin_paths())
-    return [path.resolve() for path in paths if path.is_dir()]
+    named = (stage["model"] for stage in pipeline.stages.values() if "model" in stage)
+    models = (named_from(pipeline.path.parent, one) for one in named)
+    return [one.resolve() for one in models if isinstance(one, Path) and one.is_dir()]
 
 
 def _chose_gpu(model: Path) -> bool:

@@ -1,6 +1,5 @@
 """The configuration file."""
 
-import os
 from collections import Counter
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -14,7 +13,7 @@ from sigedge.board.daemon.settings import QueueMegabytes, read_toml
 from sigedge.board.daemon.sinks import sink_class
 from sigedge.board.daemon.sinks.base import Sink
 from sigedge.board.devices import source_settings
-from sigedge.board.devices.addresses import LOOPBACK, ConfiguredPath, HostName
+from sigedge.board.devices.addresses import LOOPBACK, ConfiguredPath, HostName, service_state_folder
 from sigedge.board.devices.base import Source
 from sigedge.board.pipeline.pipeline import Pipeline
 from sigedge.core.errors import SigedgeError, blaming
@@ -74,7 +73,7 @@ class PipelineConfig:
     @property
     def state_folder(self) -> Path:
         """Where it keeps what waits for the model or for a broker. systemd names a folder for such things."""
-        usual = Path(os.environ.get("STATE_DIRECTORY", "").partition(":")[0] or self.path.parent)
+        usual = service_state_folder() or self.path.parent
         return self.settings.state_directory or usual / f".sigedge-{self.path.stem}-{self.settings.name}"
 
     @property

@@ -1,6 +1,7 @@
 """Paths, hosts and ports, as settings of sources and sinks."""
 
 import ipaddress
+import os
 import socket
 import stat
 from pathlib import Path
@@ -13,6 +14,12 @@ LOOPBACK = "127.0.0.1"
 
 def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
     return (info.context or Path()) / path.expanduser()
+
+
+def service_state_folder() -> Path | None:
+    """The folder that systemd gives a service to write into; None outside one."""
+    named = os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
+    return Path(named) if named else None
 
 
 def socket_file(address: str) -> Path | None:

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeFloat
 
-from sigedge.board.devices.addresses import ConfiguredPath
+from sigedge.board.devices.addresses import ConfiguredPath, service_state_folder
 from sigedge.board.devices.base import WAIT_S, new_numbering
 from sigedge.board.devices.continuity import BUFFERED_S
 from sigedge.board.devices.replay import ReadingSource, block_of, in_order, piece_frames
@@ -48,11 +48,11 @@ class FolderSource(ReadingSource):
         @property
         def progress_folder(self) -> Path:
             """A service cannot write beside its configuration, so by default it uses its state folder."""
-            state = os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
+            state = service_state_folder()
             is_settled = "progress_directory" in self.model_fields_set or any(
                 self.progress_directory.glob(".sigedge-taken-*")
             )
-            return Path(state) if state and not is_settled else self.progress_directory
+            return state if state and not is_settled else self.progress_directory
 
     resumes = True
 

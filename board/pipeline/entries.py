@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sigedge.board.loading import load
+from sigedge.board.loading import load, named_from
 from sigedge.board.model import Model
 from sigedge.board.pipeline.stage import FrameStage, Stage, StreamStage
 from sigedge.board.pipeline.steps import STEPS
-from sigedge.board.tasks import builtin_paths
 from sigedge.calibration.sensor.calibration import Calibration, as_calibration
 from sigedge.core.errors import SigedgeError, blaming
 from sigedge.core.options import Options
@@ -101,8 +100,7 @@ def _model(named: object, folder: Path, threads: int | None, models: ExitStack) 
         return named  # its owner closes it
     if not isinstance(named, str | os.PathLike):
         raise SigedgeError("Give a built-in's name, or the path of a bundle or a deployment folder.")
-    path = named if named in builtin_paths() else folder / Path(named).expanduser()
-    return models.enter_context(load(path, threads))
+    return models.enter_context(load(named_from(folder, named), threads))
 
 
 def _model_entry(place: str, model: Model, given_options: dict[str, Any]) -> Entry:

@@ -29,9 +29,8 @@ def build_engine(
     config = require(builder.create_builder_config(), "configure a build")
     config.clear_flag(api.BuilderFlag.TF32)  # or FP32 products would have only 10 bits of mantissa
     config.set_memory_pool_limit(api.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
-    if tensorrt.has_gpu and hasattr(
-        api, "ComputeCapability"
-    ):  # TensorRT-RTX, which else builds for RTX cards
+    # Only TensorRT-RTX has this choice. Left to itself, it builds for RTX cards.
+    if tensorrt.has_gpu and hasattr(api, "ComputeCapability"):
         config.num_compute_capabilities = 1
         require(config.set_compute_capability(api.ComputeCapability.CURRENT, 0), "build for this GPU")
     profile = builder.create_optimization_profile()
